@@ -1,0 +1,84 @@
+package ledger
+
+import "time"
+
+// Kind says what a row among the statements is. Only Execution counts as a statement in totals.
+type Kind string
+
+// The kinds of exchange between a client and a server.
+const (
+	Execution Kind = "statement"
+	Prepare   Kind = "prepare"
+	Login     Kind = "login"
+	Command   Kind = "command" // a ping, a change of database, a cursor fetch and the like
+)
+
+// Side says where a statement was observed.
+type Side string
+
+// The sides.
+const (
+	ServerSide Side = "server"
+)
+
+// Query is what all statements with one fingerprint share. It is immutable.
+type Query struct {
+	ID  string // 16 hex digits, the same in every release
+	SQL string // the normal form, or a label in parentheses where the text is unknown
+}
+
+// Connection is one client's session. It is immutable: when the user or database changes, or the connection
+// closes, a source makes a new value with the same ID.
+type Connection struct {
+	ID       uint64
+	PID      int // the traced process that holds the socket
+	Client   string
+	Server   string
+	User     string // empty if the login was not seen
+	Database string
+	ServerID Count     // the id in the server's process list
+	Pooled   bool      // served by a thread pool, not by a thread of its own
+	Opened   time.Time // zero if it was open before recording began
+	Closed   time.Time // zero while it is open
+}
+
+// Param is one bound parameter of a prepared statement.
+type Param struct {
+	Type  string // the protocol's name for the type, such as "longlong" or "var_string"
+	Value []byte // as text; raw bytes for strings and blobs
+	Null  bool
+}
+
+// Statement is one execution and its ledger.
+type Statement struct {
+	ID         uint64 // unique in its recording
+	Kind       Kind
+	Side       Side
+	Query      *Query
+	Connection *Connection // nil where there is none
+	TCPSeq     Count       // of the request's first byte; the same at both ends of a connection
+
+	Start     time.Time     // wall clock
+	Monotonic time.Duration // the same instant, on a clock that never steps
+	Total     time.Duration
+	Parts     Parts
+	Measured  PartSet
+
+	OwnQueue  time.Duration // the share of Queue spent behind the same connection's earlier statements
+	Throttled time.Duration // the share of Runqueue spent under a cgroup quota
+
+	ReadCalls Count // read syscalls, on files and sockets
+	ReadBytes Count
+	RowsSent  Count
+	BytesSent Count
+	ErrorCode string // the server's error number or SQLSTATE; empty on success
+
+	Unfinished bool // still waiting or running when recording stopped or the server went away
+	Cut        bool // the text was longer than what was copied
+
+	Text   string  // only with --keep-literals
+	Params []Param // only with --keep-literals
+}
+
+// End is when the statement ended, on the monotonic clock.
+func (s *Statement) End() time.Duration { return s.Monotonic + s.Total }

@@ -1,0 +1,63 @@
+package ledger
+
+import "time"
+
+// Reason says what a wait was for.
+type Reason string
+
+// The reasons for a wait.
+const (
+	ForPoolThread  Reason = "pool-thread"  // in Queue: every thread that could read the request was taken
+	ForRead        Reason = "read"         // in Disk: its own read or page fault
+	ForSync        Reason = "sync"         // in Disk: its own write or fsync
+	ForIOThread    Reason = "io-thread"    // in Disk: storage work that another thread did for it
+	ForThread      Reason = "thread"       // in Blocked: another thread of the server
+	ForTimer       Reason = "timer"        // in Blocked: a sleep or a time-out
+	ForOther       Reason = "other"        // in Blocked: anything else
+	ForClientRead  Reason = "client-read"  // in Client: the socket's buffers were full
+	ForClientWrite Reason = "client-write" // in Client: the rest of the request had not come
+)
+
+// Wait is one long wait inside a statement. Short ones are only in the statement's parts.
+type Wait struct {
+	Statement uint64
+	Query     *Query
+	Start     time.Duration // monotonic
+	Length    time.Duration
+	Part      Part
+	Reason    Reason
+	Path      string // the file, for a read or a sync
+	Waker     int    // the id of the thread that ended the wait; 0 if unknown
+
+	Holders []Holder // for ForPoolThread: what the threads were doing meanwhile, longest first
+}
+
+// Holder is a query that kept pool threads busy during another statement's wait.
+type Holder struct {
+	Query    *Query
+	Held     time.Duration // thread time within the wait
+	Runqueue time.Duration // the share of Held in which it had no CPU itself
+}
+
+// Mode is where a thread was running when it was sampled.
+type Mode string
+
+// The modes.
+const (
+	UserMode   Mode = "user"
+	KernelMode Mode = "kernel"
+	VDSOMode   Mode = "vdso" // kernel code that runs in user mode, which is nearly always a clock read
+)
+
+// Sample counts the CPU samples that found a statement, or a process outside any statement, in one place.
+type Sample struct {
+	Statement uint64 // 0 outside a statement
+	Query     *Query // nil outside a statement
+	PID       int
+	At        time.Duration // monotonic; of the last sample
+	Mode      Mode
+	Syscall   string // empty outside a syscall
+	Path      string
+	Count     int64
+	Time      time.Duration // Count times the sampling period
+}

@@ -1,0 +1,119 @@
+// Package wire is what the protocol decoders share. A decoder turns the bytes of one connection into
+// exchanges. It does no I/O and keeps no time: it hands back the marks that came with the bytes.
+package wire
+
+import "github.com/sqltime/sqltime/internal/ledger"
+
+// MaxText is the most of a statement's text that a decoder keeps.
+const MaxText = 64 << 10
+
+// Chunk is the next run of bytes in one direction: one read, one send or one segment. Only its start and its
+// end may have been copied. A chunk and its slices are valid only during the call that receives it.
+type Chunk struct {
+	Len  int    // the true length; never 0
+	Data []byte // the first len(Data) bytes; may be empty
+	Tail []byte // the last len(Tail) bytes, if Data is short of Len; may be empty, and never overlaps Data
+
+	Arrived ledger.Mark  // when the first byte became available
+	Done    ledger.Mark  // when the last byte was read or sent
+	TCPSeq  ledger.Count // of the first byte
+}
+
+// Hidden says why an exchange has no text.
+type Hidden uint8
+
+// The reasons for a missing text.
+const (
+	Visible         Hidden = iota
+	PreparedEarlier        // its prepare was not seen
+	Encrypted
+	Compressed // and more than could be inflated
+	NotCopied  // the bytes that hold the text were not copied
+)
+
+// Attribute is a name and value that the client attached to a statement.
+type Attribute struct{ Name, Value string }
+
+// Exchange is one request and its whole reply. It and its slices are valid only during the call that
+// receives it.
+type Exchange struct {
+	Kind   ledger.Kind
+	Name   string // for a Command, in lower case: "ping", "init db", "fetch"
+	Text   []byte // the SQL of an Execution or a Prepare
+	Hidden Hidden
+	Cut    bool // Text is only the start
+	// Memo is set for the execution of a prepared statement. It points to a slot that lives as long as that
+	// statement, where the receiver may keep what it derived from Text.
+	Memo *any
+	// NoBackslashEscapes is set when the server has said that a backslash is an ordinary character.
+	NoBackslashEscapes bool
+
+	Params     []ledger.Param // only with Options.KeepParams; these may be kept
+	Attributes []Attribute
+
+	Arrived ledger.Mark // Chunk.Arrived of the request's first byte
+	Read    ledger.Mark // Chunk.Done of the same chunk
+	End     ledger.Mark // Chunk.Done of the reply's last byte
+	TCPSeq  ledger.Count
+
+	Rows       ledger.Count // unknown if part of the reply was not copied
+	ReplyBytes int64
+	ErrorCode  string
+	// Unfinished is set when the reply was not complete at Close. End is then the last mark seen.
+	Unfinished bool
+}
+
+// Transaction is what the server last said of a connection's transaction.
+type Transaction uint8
+
+// The states of a transaction.
+const (
+	TransactionUnknown Transaction = iota
+	NoTransaction
+	InTransaction
+)
+
+// Session is what a connection has shown of itself so far. It is up to date when an exchange is emitted.
+type Session struct {
+	User, Database string
+	Version        string
+	ServerID       ledger.Count
+	Transaction    Transaction
+	Encrypted      bool
+	// Foreign is set for what is not a client's statements: another protocol, or a replication stream.
+	// Nothing more is emitted.
+	Foreign bool
+	// Resyncs counts the times that the decoder lost the framing or failed to find it.
+	Resyncs int
+}
+
+// Options configure a decoder.
+type Options struct {
+	// Fresh is set when the first chunks are the first bytes of the connection.
+	Fresh bool
+	// Trusted is set when the server is known to speak this protocol, so that turns which cannot be read, such
+	// as TLS joined midway, are timed as statements rather than taken for something foreign.
+	Trusted    bool
+	KeepParams bool
+	Emit       func(*Exchange)
+}
+
+// Decoder follows one connection. Chunks must come in the order in which they were read and sent.
+type Decoder interface {
+	// Request takes bytes from the client.
+	Request(*Chunk)
+	// Reply takes bytes from the server.
+	Reply(*Chunk)
+	// Current returns the oldest exchange whose reply is not known to be complete, or nil. Its Text is set only
+	// once the framing is certain. It is valid until the next call to the decoder.
+	Current() *Exchange
+	// Settle tells the decoder that the server has stopped sending. A reply that has begun, and whose end could
+	// not be read from its bytes, is taken to have ended with its last chunk. Any other exchange stays open.
+	Settle()
+	// Lose tells the decoder that an unknown number of chunks are missing. Open exchanges are dropped, and it
+	// looks for the framing again.
+	Lose()
+	// Close ends the stream, and emits every open exchange as unfinished.
+	Close()
+	Session() *Session
+}
