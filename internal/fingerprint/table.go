@@ -1,0 +1,95 @@
+// Package fingerprint reduces SQL to a normal form without literals or comments, and names that form with an id.
+//
+// An id is a hash of the normal form and must be the same in every release, so the normal form is frozen: a change
+// to the spacing, the keyword lists or the collapsing of lists renames queries in everyone's dashboards.
+package fingerprint
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"unicode/utf8"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+// Dialect selects the rules for quotes, comments and operators.
+type Dialect uint8
+
+// The dialects.
+const (
+	MySQL Dialect = iota // and MariaDB
+	Postgres
+)
+
+// Options says how to read a text.
+type Options struct {
+	Dialect Dialect
+	// Cut says that the text is only the start of the statement.
+	Cut bool
+	// NoBackslashEscapes is MySQL's sql_mode of that name. It is only the first guess: the normal form never relies
+	// on it where a wrong guess would let a literal through.
+	NoBackslashEscapes bool
+}
+
+const (
+	maxSQL     = 8000
+	maxEntries = 20_000
+	maxBytes   = 16 << 20
+)
+
+// Table interns queries, so that a repeat costs neither a hash nor an allocation. It starts afresh when it grows
+// large, so compare queries by ID and not by address. It is not safe for concurrent use.
+type Table struct {
+	queries    map[string]*ledger.Query
+	bytes      int
+	normalizer normalizer
+}
+
+// NewTable returns an empty table.
+func NewTable() *Table {
+	return &Table{queries: make(map[string]*ledger.Query)}
+}
+
+// Query returns the query that a statement's text belongs to. It keeps no reference to text.
+func (t *Table) Query(text []byte, o Options) *ledger.Query {
+	form := t.normalizer.normalize(text, o)
+	if len(form) > maxSQL {
+		return t.longQuery(form)
+	}
+	if q, ok := t.queries[string(form)]; ok {
+		return q
+	}
+	return t.Label(string(form))
+}
+
+// Label returns a query whose SQL is label as given, such as "(login)", for an exchange that has no text.
+func (t *Table) Label(label string) *ledger.Query {
+	if q, ok := t.queries[label]; ok {
+		return q
+	}
+	return t.add(label, label, sha256.Sum256([]byte(label)))
+}
+
+// longQuery files a form under its hash, since only its start is kept.
+func (t *Table) longQuery(form []byte) *ledger.Query {
+	sum := sha256.Sum256(form)
+	if q, ok := t.queries[string(sum[:])]; ok {
+		return q
+	}
+	end := maxSQL - len(ellipsis)
+	for !utf8.RuneStart(form[end]) || form[end-1] == ' ' && end > maxSQL/2 {
+		end--
+	}
+	return t.add(string(sum[:]), string(form[:end])+ellipsis, sum)
+}
+
+func (t *Table) add(key, sql string, sum [sha256.Size]byte) *ledger.Query {
+	if len(t.queries) >= maxEntries || t.bytes >= maxBytes {
+		clear(t.queries)
+		t.bytes = 0
+	}
+	q := &ledger.Query{ID: hex.EncodeToString(sum[:8]), SQL: sql}
+	t.queries[key] = q
+	t.bytes += len(sql)
+	return q
+}
