@@ -1,0 +1,171 @@
+package recording
+
+import (
+	"strings"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+// maxRemembered bounds each map that outlives a segment.
+const maxRemembered = 20_000
+
+// builder writes segments, one after another, and gives each the queries and connections that it refers to.
+type builder struct {
+	queries     *encoder[ledger.Query]
+	connections *encoder[connectionRow]
+	waits       *encoder[waitRow]
+	samples     *encoder[sampleRow]
+	statements  *encoder[statementRow]
+	encoders    []anyEncoder // in the order of tableNames
+
+	span        span
+	generation  int64 // counts calls of begin
+	seenQueries map[string]struct{}
+	params      []byte
+
+	// A connection that we have forgotten must not reuse a version, since its segments may yet be merged.
+	states                   map[uint64]*connectionState
+	firstVersion, maxVersion int64
+}
+
+type connectionState struct {
+	value      *ledger.Connection
+	version    int64
+	generation int64 // of the last segment that got its row
+}
+
+func newBuilder(s *store) *builder {
+	b := &builder{
+		queries:      newEncoder(s, queriesTable, queryColumns),
+		connections:  newEncoder(s, connectionsTable, connectionColumns),
+		waits:        newEncoder(s, waitsTable, waitColumns),
+		samples:      newEncoder(s, samplesTable, sampleColumns),
+		statements:   newEncoder(s, statementsTable, statementColumns),
+		seenQueries:  map[string]struct{}{},
+		states:       map[uint64]*connectionState{},
+		firstVersion: 1,
+	}
+	b.encoders = []anyEncoder{b.queries, b.connections, b.waits, b.samples, b.statements}
+	return b
+}
+
+// begin starts a segment, and drops the previous one unless it was committed.
+func (b *builder) begin(s span) {
+	b.abandon()
+	b.span = s
+	b.generation++
+	clear(b.seenQueries)
+	for _, e := range b.encoders {
+		e.begin(s)
+	}
+}
+
+func (b *builder) abandon() {
+	for _, e := range b.encoders {
+		e.abandon()
+	}
+}
+
+func (b *builder) rows() (n int) {
+	for _, e := range b.encoders {
+		n += e.len()
+	}
+	return n
+}
+
+// commit publishes the segment and returns its size. The first segment has a file for every table, so that a glob
+// over any of them matches something.
+func (b *builder) commit(durable bool) (size int64, err error) {
+	var tables []string
+	var encoders []anyEncoder
+	for i, table := range tableNames {
+		if e := b.encoders[i]; e.len() > 0 || b.span.first == 0 || table == queriesTable || table == statementsTable {
+			tables, encoders = append(tables, table), append(encoders, e)
+		}
+	}
+	files := make([]*draft, len(encoders))
+	for i, e := range encoders {
+		if files[i], err = e.finish(strings.Join(tables, ",")); err != nil {
+			return 0, err
+		}
+	}
+	for _, f := range files {
+		if err := f.publish(durable); err != nil {
+			return 0, err
+		}
+		size += f.size
+	}
+	return size, nil
+}
+
+func (b *builder) add(batch *batch) {
+	for i := range batch.statements {
+		s := &batch.statements[i]
+		s.queryID = b.query(s.Query)
+		s.connection = b.connection(s.Connection, false)
+	}
+	b.writeStatements(batch.statements)
+	for _, w := range batch.waits {
+		row := waitRow{Wait: w, queryID: b.query(w.Query)}
+		for _, h := range w.Holders {
+			row.holders = append(row.holders, holder{b.query(h.Query), h.Held, h.Runqueue})
+		}
+		b.waits.add(row)
+	}
+	for _, s := range batch.samples {
+		b.samples.add(sampleRow{Sample: s, queryID: b.query(s.Query)})
+	}
+	for _, c := range batch.closed {
+		b.connection(c, true)
+	}
+}
+
+func (b *builder) writeStatements(rows []statementRow) {
+	b.params = b.params[:0]
+	for i := range rows {
+		start := len(b.params)
+		b.params = appendParams(b.params, rows[i].Params)
+		rows[i].params = b.params[start:]
+	}
+	b.statements.write(rows)
+}
+
+// query makes sure that the segment has q, and returns its key.
+func (b *builder) query(q *ledger.Query) string {
+	if q == nil {
+		return ""
+	}
+	if _, ok := b.seenQueries[q.ID]; !ok {
+		b.seenQueries[q.ID] = struct{}{}
+		b.queries.add(*q)
+	}
+	return q.ID
+}
+
+// connection makes sure that the segment has c, and returns its key. A close always gets a row of its own.
+func (b *builder) connection(c *ledger.Connection, final bool) connectionKey {
+	if c == nil {
+		return connectionKey{}
+	}
+	state := b.states[c.ID]
+	switch {
+	case state == nil:
+		if len(b.states) >= maxRemembered {
+			clear(b.states)
+			b.firstVersion = b.maxVersion + 1
+		}
+		state = &connectionState{value: c, version: b.firstVersion}
+		b.states[c.ID] = state
+	case final || state.value == nil || state.value != c && *state.value != *c:
+		*state = connectionState{value: c, version: state.version + 1}
+	}
+	if state.generation != b.generation {
+		state.generation = b.generation
+		b.maxVersion = max(b.maxVersion, state.version)
+		b.connections.add(connectionRow{Connection: *c, version: state.version, final: final})
+	}
+	if final {
+		state.value = nil
+	}
+	return connectionKey{c.ID, state.version}
+}

@@ -1,0 +1,208 @@
+package recording
+
+import (
+	"strings"
+	"time"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+// column ties a Parquet column to a field of the row type R. It converts many rows in one call, because parquet-go's
+// reflection on rows with nullable fields costs several times our budget for a statement.
+type column[R any] struct {
+	name string
+	node parquet.Node
+	// encode sets values[i] from rows[i], for the column with the given index.
+	encode func(rows []R, values []parquet.Value, index int)
+	// decode sets a field of the blank rows[i] from values[i], whose bytes are valid only during the call.
+	decode func(rows []R, values []parquet.Value, names interner) error
+}
+
+var (
+	signedNode    = parquet.Encoded(parquet.Int(64), &parquet.DeltaBinaryPacked)
+	unsignedNode  = parquet.Encoded(parquet.Uint(64), &parquet.DeltaBinaryPacked)
+	timestampNode = parquet.Encoded(parquet.Timestamp(parquet.Nanosecond), &parquet.DeltaBinaryPacked)
+	labelNode     = parquet.Encoded(parquet.String(), &parquet.RLEDictionary)
+	textNode      = parquet.Encoded(parquet.String(), &parquet.DeltaLengthByteArray)
+	bytesNode     = parquet.Encoded(parquet.Leaf(parquet.ByteArrayType), &parquet.DeltaLengthByteArray)
+)
+
+type integer interface{ ~int | ~int64 | ~uint64 }
+
+func integerNode[N integer]() parquet.Node {
+	if N(0)-1 > 0 {
+		return unsignedNode
+	}
+	return signedNode
+}
+
+// number is an integer that is always known.
+func number[R any, N integer](name string, field func(*R) *N) column[R] {
+	return column[R]{
+		name: name,
+		node: integerNode[N](),
+		encode: func(rows []R, values []parquet.Value, index int) {
+			for i := range rows {
+				values[i] = parquet.Int64Value(int64(*field(&rows[i]))).Level(0, 0, index)
+			}
+		},
+		decode: func(rows []R, values []parquet.Value, _ interner) error {
+			for i := range rows {
+				*field(&rows[i]) = N(values[i].Int64())
+			}
+			return nil
+		},
+	}
+}
+
+// nullable is an integer that get may report as unknown. set is not called for a NULL.
+func nullable[R any](name string, node parquet.Node, get func(*R) (int64, bool), set func(*R, int64)) column[R] {
+	return column[R]{
+		name: name,
+		node: parquet.Optional(node),
+		encode: func(rows []R, values []parquet.Value, index int) {
+			null := parquet.NullValue().Level(0, 0, index)
+			for i := range rows {
+				if n, known := get(&rows[i]); known {
+					values[i] = parquet.Int64Value(n).Level(0, 1, index)
+				} else {
+					values[i] = null
+				}
+			}
+		},
+		decode: func(rows []R, values []parquet.Value, _ interner) error {
+			for i := range rows {
+				if !values[i].IsNull() {
+					set(&rows[i], values[i].Int64())
+				}
+			}
+			return nil
+		},
+	}
+}
+
+// nonzero is an integer for which the model uses 0 to mean unknown.
+func nonzero[R any, N integer](name string, field func(*R) *N) column[R] {
+	return nullable(name, integerNode[N](),
+		func(r *R) (int64, bool) { n := *field(r); return int64(n), n != 0 },
+		func(r *R, n int64) { *field(r) = N(n) })
+}
+
+func count[R any](name string, field func(*R) *ledger.Count) column[R] {
+	return nullable(name, signedNode,
+		func(r *R) (int64, bool) { c := field(r); return c.N, c.Known },
+		func(r *R, n int64) { *field(r) = ledger.Counted(n) })
+}
+
+func timestamp[R any](name string, field func(*R) *time.Time) column[R] {
+	return nullable(name, timestampNode,
+		func(r *R) (int64, bool) { t := field(r); return t.UnixNano(), !t.IsZero() },
+		func(r *R, n int64) { *field(r) = time.Unix(0, n).UTC() })
+}
+
+func flag[R any](name string, field func(*R) *bool) column[R] {
+	return column[R]{
+		name: name,
+		node: parquet.Leaf(parquet.BooleanType),
+		encode: func(rows []R, values []parquet.Value, index int) {
+			for i := range rows {
+				values[i] = parquet.BooleanValue(*field(&rows[i])).Level(0, 0, index)
+			}
+		},
+		decode: func(rows []R, values []parquet.Value, _ interner) error {
+			for i := range rows {
+				*field(&rows[i]) = values[i].Boolean()
+			}
+			return nil
+		},
+	}
+}
+
+// label is a string that repeats often. It is NULL when empty.
+func label[R any, S ~string](name string, field func(*R) *S) column[R] {
+	return column[R]{
+		name: name,
+		node: parquet.Optional(labelNode),
+		encode: func(rows []R, values []parquet.Value, index int) {
+			var last S
+			value := bytesValue(nil, index)
+			for i := range rows {
+				if s := *field(&rows[i]); s != last {
+					last, value = s, bytesValue(validText(string(s)), index)
+				}
+				values[i] = value
+			}
+		},
+		decode: func(rows []R, values []parquet.Value, names interner) error {
+			var last string
+			for i := range rows {
+				if values[i].IsNull() {
+					continue
+				}
+				if b := values[i].ByteArray(); string(b) != last {
+					last = names.intern(b)
+				}
+				*field(&rows[i]) = S(last)
+			}
+			return nil
+		},
+	}
+}
+
+// varying is a string of bytes that seldom repeats. It is NULL when empty, and set is then not called.
+func varying[R any](name string, node parquet.Node, get func(*R) []byte, set func(*R, []byte) error) column[R] {
+	return column[R]{
+		name: name,
+		node: parquet.Optional(node),
+		encode: func(rows []R, values []parquet.Value, index int) {
+			for i := range rows {
+				values[i] = bytesValue(get(&rows[i]), index)
+			}
+		},
+		decode: func(rows []R, values []parquet.Value, _ interner) error {
+			for i := range rows {
+				if values[i].IsNull() {
+					continue
+				}
+				if err := set(&rows[i], values[i].ByteArray()); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+}
+
+func bytesValue(b []byte, index int) parquet.Value {
+	if len(b) == 0 {
+		return parquet.NullValue().Level(0, 0, index)
+	}
+	return parquet.ByteArrayValue(b).Level(0, 1, index)
+}
+
+// validText returns the bytes of s for reading only. DuckDB refuses a whole file if one string is not UTF-8.
+func validText(s string) []byte {
+	if !utf8.ValidString(s) {
+		s = strings.ToValidUTF8(s, string(utf8.RuneError))
+	}
+	return unsafe.Slice(unsafe.StringData(s), len(s))
+}
+
+// interner saves an allocation for each label that is read.
+type interner map[string]string
+
+func (in interner) intern(b []byte) string {
+	s, ok := in[string(b)]
+	if !ok {
+		if len(in) >= maxRemembered {
+			clear(in)
+		}
+		s = string(b)
+		in[s] = s
+	}
+	return s
+}

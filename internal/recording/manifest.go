@@ -1,0 +1,101 @@
+// Package recording stores what a source observed as a directory of Parquet files, and reads it back.
+// docs/recording.md describes the layout and the columns.
+package recording
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+const (
+	manifestName = "manifest.json"
+	formatName   = "sqltime-recording"
+
+	// formatVersion rises only when an older release would misread a recording. New columns and tables do not count.
+	formatVersion = 1
+
+	maxManifestSize = 64 << 20
+)
+
+type manifest struct {
+	Format      string       `json:"format"`
+	Version     int          `json:"version"`
+	Complete    bool         `json:"complete"`
+	LastSegment int64        `json:"last_segment"` // without it, the loss of the newest files would go unnoticed
+	Facts       ledger.Facts `json:"facts"`
+}
+
+// Is reports whether path looks like a recording. A damaged one does too, so that Read can say what is wrong.
+func Is(path string) bool {
+	root, err := openRoot(path)
+	if err != nil {
+		return false
+	}
+	defer release(root)
+	if m, _ := readManifest(root); m.Format == formatName {
+		return true
+	}
+	spans, _ := listTable(root, statementsTable)
+	return len(spans) > 0
+}
+
+func (s *store) writeManifest(m manifest) error {
+	m.Format, m.Version = formatName, formatVersion
+	data, err := json.MarshalIndent(m, "", "  ")
+	if err != nil {
+		return err
+	}
+	f, err := s.create(manifestName)
+	if err != nil {
+		return err
+	}
+	defer f.abandon()
+	if _, err := f.Write(append(data, '\n')); err != nil {
+		return err
+	}
+	if err := f.publish(false); err != nil {
+		return err
+	}
+	s.size.Add(-s.manifestSize)
+	s.manifestSize = f.size
+	return nil
+}
+
+func readManifest(root *os.Root) (manifest, error) {
+	path := filepath.Join(root.Name(), manifestName)
+	damaged := func(why any) error {
+		return fmt.Errorf("%s is damaged (%v); restore it from a copy, or query the Parquet files directly", path, why)
+	}
+	var m manifest
+	f, _, err := openRegular(root, manifestName)
+	if errors.Is(err, fs.ErrNotExist) {
+		return m, fmt.Errorf("%s is missing; name a recording's own directory, or restore the file from a copy", path)
+	}
+	if err != nil {
+		return m, unreadable(path, err)
+	}
+	defer release(f)
+	data, err := io.ReadAll(io.LimitReader(f, maxManifestSize))
+	if err != nil {
+		return m, unreadable(path, err)
+	}
+	// The version is checked first, since a newer one may have changed the type of any other field.
+	err = json.Unmarshal(data, &m)
+	switch {
+	case m.Version > formatVersion:
+		return m, fmt.Errorf("%s has format version %d, but this sqltime reads only version %d; upgrade sqltime",
+			path, m.Version, formatVersion)
+	case err != nil:
+		return m, damaged(err)
+	case m.Format != formatName || m.Version < 1 || m.LastSegment < 0:
+		return m, damaged("it names no known format and version")
+	}
+	return m, nil
+}

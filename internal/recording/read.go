@@ -1,0 +1,118 @@
+package recording
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+// Read passes a recording to sink, one segment at a time: its statements, waits, samples and then the connections
+// that closed. The recording may still be growing. After an error, what the sink has received is incomplete.
+func Read(dir string, sink ledger.Sink) (ledger.Facts, error) {
+	root, err := openRoot(dir)
+	if err != nil {
+		return ledger.Facts{}, unreadable(dir, err)
+	}
+	defer release(root)
+	m, err := readManifest(root)
+	if err != nil {
+		return ledger.Facts{}, err
+	}
+	live, err := liveSpans(root, m.LastSegment)
+	if err != nil {
+		return ledger.Facts{}, err
+	}
+	warnings, err := checkGaps(root, live, m.LastSegment)
+	if err != nil {
+		return ledger.Facts{}, err
+	}
+	if err := readSegments(root, live, sink); err != nil {
+		return ledger.Facts{}, err
+	}
+	if !m.Complete {
+		warnings = append(warnings, dir+" was not closed: it is still being recorded, or its last seconds were lost")
+	}
+	m.Facts.Warnings = append(m.Facts.Warnings, warnings...)
+	return m.Facts, nil
+}
+
+// checkGaps tells segments that were deleted, which get a warning, from those that lost only their statements file.
+func checkGaps(root *os.Root, live []span, lastSegment int64) (warnings []string, err error) {
+	if len(live) == 0 {
+		return nil, fmt.Errorf("%s holds no segment; restore its files from a copy, or record again",
+			filepath.Join(root.Name(), statementsTable))
+	}
+	missing := gaps(live, lastSegment)
+	if len(missing) == 0 {
+		return nil, nil
+	}
+	// Every segment has a queries file.
+	others, err := listTable(root, queriesTable)
+	if err != nil {
+		return nil, err
+	}
+	for _, gap := range missing {
+		i := slices.IndexFunc(others, func(s span) bool { return gap.first <= s.first && s.last <= gap.last })
+		which := fmt.Sprintf("segments %d to %d were", gap.first, gap.last)
+		switch {
+		case i >= 0 && gap.first > 0: // the oldest may be in the middle of being deleted
+			return nil, segmentError(root, others[i], statementsTable, errMissing)
+		case gap.last == 0: // which holds no rows
+			continue
+		case gap.first == gap.last:
+			which = fmt.Sprintf("segment %d was", gap.first)
+		}
+		warnings = append(warnings, fmt.Sprintf("%s has a gap: %s deleted, and the report covers only the rest", root.Name(), which))
+	}
+	return warnings, nil
+}
+
+// readSegments reads the given segments, or whatever a merge has put in their place meanwhile.
+func readSegments(root *os.Root, todo []span, sink ledger.Sink) error {
+	type checkpoint struct {
+		segment int64
+		before  tally
+	}
+	var history []checkpoint
+	r := newReplayer(sink)
+	end := todo[len(todo)-1].last
+	for len(todo) > 0 && todo[0].first <= end {
+		seg, err := openSegment(root, todo[0])
+		if errors.Is(err, errMissing) {
+			if merged := afterMerge(root, todo[0]); merged != nil {
+				todo = merged
+				continue
+			}
+		}
+		if err != nil {
+			return err
+		}
+		// A merged segment begins with the very rows that we read from its first parts, so we rewind and skip them.
+		for len(history) > 0 && history[len(history)-1].segment >= seg.span.first {
+			r.position, history = history[len(history)-1].before, history[:len(history)-1]
+		}
+		history = append(history, checkpoint{seg.span.first, r.position})
+		err = r.replay(seg)
+		seg.close()
+		if err != nil {
+			return err
+		}
+		todo = todo[1:]
+	}
+	return nil
+}
+
+// afterMerge returns the segments from the one that superseded gone, or nil if none did.
+func afterMerge(root *os.Root, gone span) []span {
+	live, _ := liveSpans(root, gone.last) // on an error, the caller reports the file that it could not open
+	for i, s := range live {
+		if s != gone && s.first <= gone.first && gone.last <= s.last {
+			return live[i:]
+		}
+	}
+	return nil
+}

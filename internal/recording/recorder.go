@@ -1,0 +1,99 @@
+package recording
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+// A reader holds a segment's queries and connections in memory, so a segment ends early if it has this many.
+const maxDimensionRows = 50_000
+
+// recorder is the half of a Writer that runs in the background.
+type recorder struct {
+	store   *store
+	builder *builder
+	next    int64       // the number of the segment being written
+	small   []candidate // the latest segments, as far back as they are all small
+
+	closing atomic.Bool
+	failure atomic.Pointer[error] // nothing is written after it
+	full    atomic.Pointer[error]
+}
+
+// start writes the empty segment 0 and the manifest, so that the recording is valid from the outset.
+func (r *recorder) start() error {
+	if err := r.store.checkRoom(); err != nil {
+		return err
+	}
+	r.builder.begin(span{})
+	defer r.builder.abandon()
+	if err := r.endSegment(); err != nil {
+		return err
+	}
+	return r.store.writeManifest(manifest{})
+}
+
+// run handles batches until queue is closed, and hands each back through free.
+func (r *recorder) run(queue <-chan *batch, free chan<- *batch) {
+	defer r.builder.abandon()
+	for b := range queue {
+		if r.failure.Load() == nil {
+			if err := r.handle(b); err != nil {
+				r.failure.Store(new(fmt.Errorf("cannot write to %s: %w; check the disk, or record elsewhere", r.store.root.Name(), cause(err))))
+			}
+		}
+		b.reset()
+		free <- b
+	}
+}
+
+func (r *recorder) handle(b *batch) error {
+	r.builder.add(b)
+	crowded := r.builder.queries.len()+r.builder.connections.len() >= maxDimensionRows
+	if crowded || b.facts != nil && r.builder.rows() > 0 {
+		if err := r.endSegment(); err != nil {
+			return err
+		}
+	}
+	if b.facts == nil {
+		return nil
+	}
+	if err := r.store.checkRoom(); err != nil {
+		r.full.CompareAndSwap(nil, &err)
+	}
+	return r.store.writeManifest(manifest{Complete: b.last, LastSegment: r.next - 1, Facts: *b.facts})
+}
+
+func (r *recorder) endSegment() error {
+	size, err := r.builder.commit(false)
+	if err != nil {
+		return err
+	}
+	r.noteSegment(size, 0)
+	r.next++
+	r.builder.begin(span{r.next, r.next})
+	return nil
+}
+
+// batch is what a Writer hands to its recorder at a time.
+type batch struct {
+	statements []statementRow
+	waits      []ledger.Wait
+	samples    []ledger.Sample
+	closed     []*ledger.Connection
+	rows       int
+	bytes      int // of the texts and parameters that it keeps alive
+
+	facts *ledger.Facts // set if the segment ends here
+	last  bool
+}
+
+func (b *batch) reset() {
+	clear(b.statements)
+	clear(b.waits)
+	clear(b.samples)
+	clear(b.closed)
+	*b = batch{statements: b.statements[:0], waits: b.waits[:0], samples: b.samples[:0], closed: b.closed[:0]}
+}

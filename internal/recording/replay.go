@@ -1,0 +1,139 @@
+package recording
+
+import (
+	"fmt"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+// tally counts what a sink is given.
+type tally struct{ statements, waits, samples, closes int64 }
+
+// replayer turns the rows of segments back into the model.
+type replayer struct {
+	sink        ledger.Sink
+	queries     map[string]*ledger.Query // kept across segments, so that a query mostly keeps its address
+	connections map[connectionKey]*ledger.Connection
+
+	// A row is passed on only if its position is past what was delivered already.
+	position, delivered tally
+}
+
+func newReplayer(sink ledger.Sink) *replayer {
+	return &replayer{sink: sink, queries: map[string]*ledger.Query{}, connections: map[connectionKey]*ledger.Connection{}}
+}
+
+// advance moves past one row and reports whether it is new.
+func advance(position, delivered *int64) bool {
+	*position++
+	if *position <= *delivered {
+		return false
+	}
+	*delivered = *position
+	return true
+}
+
+func (r *replayer) replay(seg *segment) error {
+	if len(r.queries) > maxRemembered {
+		clear(r.queries)
+	}
+	clear(r.connections)
+	var closed []*ledger.Connection
+	err := scan(seg, connectionsTable, connectionColumns, func(rows []connectionRow) error {
+		for i := range rows {
+			c := rows[i].Connection
+			r.connections[rows[i].key()] = &c
+			if rows[i].final {
+				closed = append(closed, &c)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := scan(seg, queriesTable, queryColumns, r.learnQueries); err != nil {
+		return err
+	}
+	if err := scan(seg, statementsTable, statementColumns, r.statements); err != nil {
+		return err
+	}
+	if err := scan(seg, waitsTable, waitColumns, r.waits); err != nil {
+		return err
+	}
+	if err := scan(seg, samplesTable, sampleColumns, r.samples); err != nil {
+		return err
+	}
+	for _, c := range closed {
+		if advance(&r.position.closes, &r.delivered.closes) {
+			r.sink.Connection(c)
+		}
+	}
+	return nil
+}
+
+func (r *replayer) learnQueries(rows []ledger.Query) error {
+	for _, q := range rows {
+		if r.queries[q.ID] == nil {
+			r.queries[q.ID] = new(q)
+		}
+	}
+	return nil
+}
+
+func (r *replayer) query(id string) (*ledger.Query, error) {
+	q := r.queries[id]
+	if q == nil && id != "" {
+		return nil, fmt.Errorf("its segment lacks query %q", id)
+	}
+	return q, nil
+}
+
+func (r *replayer) statements(rows []statementRow) (err error) {
+	for i := range rows {
+		s := &rows[i]
+		if s.Query, err = r.query(s.queryID); err != nil {
+			return err
+		}
+		if s.Connection = r.connections[s.connection]; s.Connection == nil && s.connection.version != 0 {
+			return fmt.Errorf("its segment lacks connection %d", s.connection.id)
+		}
+		if advance(&r.position.statements, &r.delivered.statements) {
+			r.sink.Statement(&s.Statement)
+		}
+	}
+	return nil
+}
+
+func (r *replayer) waits(rows []waitRow) (err error) {
+	for i := range rows {
+		w := &rows[i]
+		if w.Query, err = r.query(w.queryID); err != nil {
+			return err
+		}
+		for _, h := range w.holders {
+			q, err := r.query(h.QueryID)
+			if err != nil {
+				return err
+			}
+			w.Holders = append(w.Holders, ledger.Holder{Query: q, Held: h.Held, Runqueue: h.Runqueue})
+		}
+		if advance(&r.position.waits, &r.delivered.waits) {
+			r.sink.Wait(&w.Wait)
+		}
+	}
+	return nil
+}
+
+func (r *replayer) samples(rows []sampleRow) (err error) {
+	for i := range rows {
+		s := &rows[i]
+		if s.Query, err = r.query(s.queryID); err != nil {
+			return err
+		}
+		if advance(&r.position.samples, &r.delivered.samples) {
+			r.sink.Sample(&s.Sample)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package recording
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/parquet-go/parquet-go"
+)
+
+// segment is the verified files of one span. They are all open, so a merge cannot take them away halfway.
+type segment struct {
+	root   *os.Root
+	span   span
+	tables map[string]*parquet.File
+	files  []*os.File
+}
+
+var errMissing = errors.New("is missing")
+
+func openSegment(root *os.Root, s span) (*segment, error) {
+	seg := &segment{root: root, span: s, tables: map[string]*parquet.File{}}
+	if err := seg.open(statementsTable); err != nil {
+		seg.close()
+		return nil, err
+	}
+	listed, _ := seg.tables[statementsTable].Lookup(tablesKey)
+	for table := range strings.SplitSeq(listed, ",") {
+		if table == statementsTable || !slices.Contains(tableNames, table) {
+			continue
+		}
+		if err := seg.open(table); err != nil {
+			seg.close()
+			return nil, err
+		}
+	}
+	return seg, nil
+}
+
+func (s *segment) open(table string) error {
+	name := s.span.file(table)
+	f, size, err := openRegular(s.root, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return segmentError(s.root, s.span, table, errMissing)
+	}
+	if err != nil {
+		return unreadable(filepath.Join(s.root.Name(), name), err)
+	}
+	s.files = append(s.files, f)
+	if s.tables[table], err = openParquet(f, size, name); err != nil {
+		return s.damaged(table, err)
+	}
+	return nil
+}
+
+func openParquet(f *os.File, size int64, name string) (file *parquet.File, err error) {
+	defer recoverTo(&err)
+	if err := verifyChecksum(f, size); err != nil {
+		return nil, err
+	}
+	if file, err = parquet.OpenFile(f, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true)); err != nil {
+		return nil, err
+	}
+	if written, _ := file.Lookup(nameKey); written != name {
+		return nil, fmt.Errorf("it was written as %q", written)
+	}
+	return file, nil
+}
+
+func (s *segment) close() {
+	for _, f := range s.files {
+		release(f)
+	}
+}
+
+func (s *segment) damaged(table string, why error) error {
+	return segmentError(s.root, s.span, table, fmt.Errorf("is damaged (%w)", why))
+}
+
+func segmentError(root *os.Root, s span, table string, problem error) error {
+	return fmt.Errorf("%s %w; restore it, or delete %s to report on the rest",
+		filepath.Join(root.Name(), s.file(table)), problem, filepath.Join(root.Name(), s.file("*")))
+}
+
+// scan passes a table's rows to use, a chunk at a time. A table that the segment lacks has none.
+func scan[R any](s *segment, table string, columns []column[R], use func([]R) error) error {
+	file := s.tables[table]
+	if file == nil {
+		return nil
+	}
+	d := newDecoder(file, columns)
+	defer d.close()
+	for {
+		rows, err := d.next()
+		if err == nil && len(rows) == 0 {
+			return nil
+		}
+		if err == nil {
+			err = use(rows)
+		}
+		if err != nil {
+			return s.damaged(table, err)
+		}
+	}
+}

@@ -1,0 +1,166 @@
+package recording
+
+import (
+	"fmt"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+// The names of tables and columns are a public contract: add to them, but never rename or retype one.
+const (
+	queriesTable     = "queries"
+	connectionsTable = "connections"
+	waitsTable       = "waits"
+	samplesTable     = "samples"
+	statementsTable  = "statements"
+)
+
+// tableNames is in the order in which a segment's files appear. The statements file comes last and commits the rest.
+var tableNames = []string{queriesTable, connectionsTable, waitsTable, samplesTable, statementsTable}
+
+// statementRow, like the other rows, is the model's value with keys for its pointers. Only the keys are stored.
+type statementRow struct {
+	ledger.Statement
+	queryID    string
+	connection connectionKey
+	params     []byte // Params, encoded
+}
+
+// connectionKey names one state of a connection, since its user and database can change. Versions start at 1.
+type connectionKey struct {
+	id      uint64
+	version int64
+}
+
+type connectionRow struct {
+	ledger.Connection
+	version int64
+	final   bool // it was announced to the sink as closed
+}
+
+func (c *connectionRow) key() connectionKey { return connectionKey{c.ID, c.version} }
+
+type waitRow struct {
+	ledger.Wait
+	queryID string
+	holders []holder
+}
+
+type sampleRow struct {
+	ledger.Sample
+	queryID string
+}
+
+var statementColumns = slices.Concat([]column[statementRow]{
+	number("statement_id", func(s *statementRow) *uint64 { return &s.ID }),
+	label("kind", func(s *statementRow) *ledger.Kind { return &s.Kind }),
+	label("side", func(s *statementRow) *ledger.Side { return &s.Side }),
+	label("query_id", func(s *statementRow) *string { return &s.queryID }),
+	nullable("connection_id", unsignedNode,
+		func(s *statementRow) (int64, bool) { return int64(s.connection.id), s.connection.version != 0 },
+		func(s *statementRow, id int64) { s.connection.id = uint64(id) }),
+	nonzero("connection_version", func(s *statementRow) *int64 { return &s.connection.version }),
+	count("tcp_seq", func(s *statementRow) *ledger.Count { return &s.TCPSeq }),
+	timestamp("start", func(s *statementRow) *time.Time { return &s.Start }),
+	number("monotonic_ns", func(s *statementRow) *time.Duration { return &s.Monotonic }),
+	number("total_ns", func(s *statementRow) *time.Duration { return &s.Total }),
+}, partColumns(), []column[statementRow]{
+	share("own_queue_ns", ledger.Queue, func(s *statementRow) *time.Duration { return &s.OwnQueue }),
+	share("throttled_ns", ledger.Runqueue, func(s *statementRow) *time.Duration { return &s.Throttled }),
+	count("read_calls", func(s *statementRow) *ledger.Count { return &s.ReadCalls }),
+	count("read_bytes", func(s *statementRow) *ledger.Count { return &s.ReadBytes }),
+	count("rows_sent", func(s *statementRow) *ledger.Count { return &s.RowsSent }),
+	count("bytes_sent", func(s *statementRow) *ledger.Count { return &s.BytesSent }),
+	label("error_code", func(s *statementRow) *string { return &s.ErrorCode }),
+	flag("unfinished", func(s *statementRow) *bool { return &s.Unfinished }),
+	flag("cut", func(s *statementRow) *bool { return &s.Cut }),
+	varying("text", textNode, func(s *statementRow) []byte { return validText(s.Text) }, setText),
+	varying("text_bytes", bytesNode, invalidText, setText), // after text, which it overrides
+	varying("params", textNode, func(s *statementRow) []byte { return s.params }, decodeParams),
+})
+
+var queryColumns = []column[ledger.Query]{
+	label("query_id", func(q *ledger.Query) *string { return &q.ID }),
+	varying("sql", textNode,
+		func(q *ledger.Query) []byte { return validText(q.SQL) },
+		func(q *ledger.Query, b []byte) error { q.SQL = string(b); return nil }),
+}
+
+var connectionColumns = []column[connectionRow]{
+	number("connection_id", func(c *connectionRow) *uint64 { return &c.ID }),
+	number("connection_version", func(c *connectionRow) *int64 { return &c.version }),
+	nonzero("pid", func(c *connectionRow) *int { return &c.PID }),
+	label("client", func(c *connectionRow) *string { return &c.Client }),
+	label("server", func(c *connectionRow) *string { return &c.Server }),
+	label("user_name", func(c *connectionRow) *string { return &c.User }),
+	label("database_name", func(c *connectionRow) *string { return &c.Database }),
+	count("server_id", func(c *connectionRow) *ledger.Count { return &c.ServerID }),
+	flag("pooled", func(c *connectionRow) *bool { return &c.Pooled }),
+	timestamp("opened", func(c *connectionRow) *time.Time { return &c.Opened }),
+	timestamp("closed", func(c *connectionRow) *time.Time { return &c.Closed }),
+	flag("is_final", func(c *connectionRow) *bool { return &c.final }),
+}
+
+var waitColumns = []column[waitRow]{
+	number("statement_id", func(w *waitRow) *uint64 { return &w.Statement }),
+	label("query_id", func(w *waitRow) *string { return &w.queryID }),
+	number("monotonic_ns", func(w *waitRow) *time.Duration { return &w.Start }),
+	number("length_ns", func(w *waitRow) *time.Duration { return &w.Length }),
+	varying("part", labelNode, func(w *waitRow) []byte { return validText(w.Part.String()) }, setPart),
+	label("reason", func(w *waitRow) *ledger.Reason { return &w.Reason }),
+	label("path", func(w *waitRow) *string { return &w.Path }),
+	nonzero("waker_tid", func(w *waitRow) *int { return &w.Waker }),
+	varying("holders", textNode, encodeHolders, decodeHolders),
+}
+
+var sampleColumns = []column[sampleRow]{
+	nonzero("statement_id", func(s *sampleRow) *uint64 { return &s.Statement }),
+	label("query_id", func(s *sampleRow) *string { return &s.queryID }),
+	nonzero("pid", func(s *sampleRow) *int { return &s.PID }),
+	number("monotonic_ns", func(s *sampleRow) *time.Duration { return &s.At }),
+	label("mode", func(s *sampleRow) *ledger.Mode { return &s.Mode }),
+	label("syscall", func(s *sampleRow) *string { return &s.Syscall }),
+	label("path", func(s *sampleRow) *string { return &s.Path }),
+	number("sample_count", func(s *sampleRow) *int64 { return &s.Count }),
+	number("cpu_ns", func(s *sampleRow) *time.Duration { return &s.Time }),
+}
+
+func partColumns() (columns []column[statementRow]) {
+	for part := range ledger.NumParts {
+		columns = append(columns, nullable(part.String()+"_ns", signedNode,
+			func(s *statementRow) (int64, bool) { return int64(s.Parts[part]), s.Measured.Has(part) },
+			func(s *statementRow, n int64) { s.Parts[part], s.Measured = time.Duration(n), s.Measured|1<<part }))
+	}
+	return columns
+}
+
+// share is a portion of a part, and so is known when the part is.
+func share(name string, of ledger.Part, field func(*statementRow) *time.Duration) column[statementRow] {
+	return nullable(name, signedNode,
+		func(s *statementRow) (int64, bool) { d := *field(s); return int64(d), d != 0 || s.Measured.Has(of) },
+		func(s *statementRow, n int64) { *field(s) = time.Duration(n) })
+}
+
+func invalidText(s *statementRow) []byte {
+	if s.Text == "" || utf8.ValidString(s.Text) {
+		return nil
+	}
+	return []byte(s.Text)
+}
+
+func setText(s *statementRow, b []byte) error {
+	s.Text = string(b)
+	return nil
+}
+
+func setPart(w *waitRow, name []byte) error {
+	for w.Part = range ledger.NumParts {
+		if w.Part.String() == string(name) {
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a part", name)
+}
