@@ -22,9 +22,7 @@ func (d *Decoder) blindBytes(all *wire.Cursor, n int, c *wire.Chunk) {
 	x, r := d.queue.front(), &d.reply
 	r.blind, r.begun = true, true
 	x.Rows, x.End = ledger.Count{}, c.Done
-	if d.frames == nil {
-		x.ReplyBytes += int64(n)
-	}
+	d.count(x, n)
 	end := r.tail.add(all)
 	if behind := d.queue.all()[1:]; len(behind) > 0 {
 		// Whose last packet this might be cannot be told.
@@ -36,7 +34,7 @@ func (d *Decoder) blindBytes(all *wire.Cursor, n int, c *wire.Chunk) {
 	if d.login.phase > authenticating {
 		return
 	}
-	last := lastPacket(end, r.stage, x.ReplyBytes)
+	last := lastPacket(end, r.stage, r.bytes)
 	if last == nil {
 		return
 	}

@@ -61,6 +61,10 @@ func (d *Decoder) Request(c *wire.Chunk) {
 	if d.turns != nil && d.plaintext {
 		d.leaveTLS()
 	}
+	if d.login.phase == authenticating && d.requests.between() && len(c.Data) >= packetHeader && c.Data[3] == 0 {
+		// A login whose verdict was not copied must end before the first command is read, which may be compressed.
+		d.settle()
+	}
 	in := c.Cursor()
 	d.route(&in, c)
 }
@@ -163,8 +167,8 @@ func (d *Decoder) Close() {
 		if !d.join.proven && !x.convincing() {
 			break
 		}
-		if d.frames == nil && !d.replies.done {
-			x.ReplyBytes += int64(d.replies.seen)
+		if !d.replies.done {
+			d.count(x, d.replies.seen)
 		}
 		d.replies.reset()
 		x.Unfinished = true

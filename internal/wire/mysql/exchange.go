@@ -18,6 +18,7 @@ type exchange struct {
 	wire.Exchange
 	command  byte
 	replySeq byte // the sequence id with which the reply must start
+	anySeq   bool // replySeq is not known
 	cursor   bool // an execute that asked for a cursor
 	// doubtful is set when the reply may have gone by in a gap, behind an earlier one.
 	doubtful bool
@@ -139,11 +140,10 @@ func (d *Decoder) finish() {
 	case comConnect:
 		d.closeLogin(x)
 	}
-	if d.uploading && !d.join.deaf {
-		// The server answered before the file's end, so the rest of it is still to come.
-		d.join.deaf = true
+	if d.uploading {
+		// The file's end was not seen, so the client's next bytes cannot be trusted to be a command.
+		d.join.deaf, d.uploading = true, false
 	}
-	d.uploading = false
 	d.reply = replyState{}
 	if next := d.queue.front(); next != nil {
 		if next.End.At < x.End.At {

@@ -41,7 +41,7 @@ func (d *Decoder) openLogin(c *wire.Chunk) {
 // resumeLogin takes back a login that was being timed by turns.
 func (d *Decoder) resumeLogin(login *wire.Exchange) {
 	d.next = exchanges.Get().(*exchange)
-	d.next.Exchange, d.next.command = *login, comConnect
+	d.next.Exchange, d.next.command, d.next.anySeq = *login, comConnect, true
 	d.login.phase, d.join.sniffing = awaitResponse, false
 	d.enqueue()
 }

@@ -30,6 +30,7 @@ type replyState struct {
 	begun   bool
 	seq     byte // of the next packet
 	anySeq  bool
+	bytes   int // so far, before compression
 	pending int // definitions still to come
 
 	// blind is set when the framing is lost. The reply's end must then be guessed from tail.
@@ -39,7 +40,7 @@ type replyState struct {
 
 // expect prepares for the reply to x.
 func (d *Decoder) expect(x *exchange) {
-	d.reply.seq, d.reply.stage = x.replySeq, atResult
+	d.reply.seq, d.reply.anySeq, d.reply.stage = x.replySeq, x.anySeq, atResult
 	// The text is parsed under the mode that the replies before it have left.
 	x.NoBackslashEscapes = d.noBackslashEscapes
 	switch x.command {
@@ -85,13 +86,19 @@ func (d *Decoder) replyPackets(in *wire.Cursor, c *wire.Chunk) {
 		case gotHeader:
 			d.replyHeader()
 		case gotPayload:
-			if d.frames == nil {
-				x.ReplyBytes += int64(d.replies.seen)
-			}
+			d.count(x, d.replies.seen)
 			d.replyPayload(x, c)
 		}
 	}
 	d.replies.reset()
+}
+
+// count adds n bytes of packets to the reply. Under compression, ReplyBytes counts the frames instead.
+func (d *Decoder) count(x *exchange, n int) {
+	d.reply.bytes += n
+	if d.frames == nil {
+		x.ReplyBytes += int64(n)
+	}
 }
 
 func (d *Decoder) replyHeader() {

@@ -61,16 +61,19 @@ func (d *Decoder) requestHeader() {
 	if d.uploading {
 		return
 	}
-	if d.requests.seq() == 0 && d.login.phase != awaitResponse {
+	starts := d.requests.seq() == 0
+	if starts && d.login.phase != awaitResponse {
 		d.settle()
 		d.dropUnanswered()
 		return
 	}
 	d.dropNext()
-	switch x := d.queue.front(); {
-	case x != nil && d.reply.stage == inAuth:
+	switch {
+	case starts:
+		d.fail()
+	case d.reply.stage == inAuth:
 		d.regainReply()
-	case x != nil && d.reply.blind && d.join.proven:
+	case d.reply.blind && d.join.proven:
 		// The server's request for a file was not copied.
 		d.regainReply()
 		d.reply.stage, d.uploading = inUpload, true
@@ -99,25 +102,22 @@ func (d *Decoder) requestPayload() {
 
 // requestGap handles a header that was not copied. Nothing more of this turn can be read, but it can be timed.
 func (d *Decoder) requestGap(c *wire.Chunk) {
-	x := d.queue.front()
 	switch {
-	case d.uploading:
-	case x != nil && d.reply.stage == inAuth && !d.reply.blind:
-		d.login.phase = min(d.login.phase, authenticating)
-	case d.next == nil:
-	case d.join.proven || d.frames != nil && d.requests.seen == 0 && x == nil:
+	case d.login.phase == awaitResponse:
+		d.login.phase = authenticating
+		d.regainReply()
+	case d.next == nil, d.reply.stage == inAuth && !d.reply.blind:
+		// The bytes belong to the open exchange.
+	case len(d.requests.body) > 0:
+		// The gap is in a later header of a long payload, whose start is known.
+		d.next.End, d.next.anySeq = c.Done, true
+		d.command()
+	case d.join.proven, d.frames != nil && d.requests.seen == 0:
 		d.settle()
+		d.dropUnanswered()
 		d.next.End = c.Done
-		if d.requests.size > 0 && len(d.requests.body) > 0 {
-			// The gap is in a later header of a long payload, whose start is known.
-			d.command()
-			if x := d.queue.front(); x != nil {
-				d.reply.anySeq = true
-			}
-		} else {
-			d.unreadable()
-		}
-	case x == nil:
+		d.unreadable()
+	case d.queue.front() == nil:
 		d.fail()
 	}
 	d.dropRequest()
@@ -221,7 +221,6 @@ func (d *Decoder) setText(x *exchange, text []byte, cut bool) {
 func (d *Decoder) prepare(x *exchange, text []byte, cut bool) {
 	x.Kind = ledger.Prepare
 	x.statement = d.prepared.start(text, cut)
-	x.statement.noBackslashEscapes = d.noBackslashEscapes
 	d.setText(x, x.statement.text, x.statement.cut)
 }
 

@@ -75,6 +75,9 @@ func (d *Decoder) setStatus(x *exchange, status uint16) {
 		if x.statement != nil {
 			x.statement.noBackslashEscapes = d.noBackslashEscapes
 		}
+		for _, s := range d.prepared.byID {
+			s.noBackslashEscapes = d.noBackslashEscapes
+		}
 	}
 }
 

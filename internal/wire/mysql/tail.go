@@ -39,7 +39,7 @@ func (t *tail) append(b []byte) []byte {
 // framing was lost at the given stage, and the reply has replyBytes so far.
 //
 // It errs towards nil: that only delays the exchange until the next request, while a false end shortens it.
-func lastPacket(b []byte, lostAt stage, replyBytes int64) []byte {
+func lastPacket(b []byte, lostAt stage, replyBytes int) []byte {
 	for size := classicEOFSize; size <= min(len(b)-packetHeader, maxLastPacket); size++ {
 		before, body := splitLast(b, size)
 		if body == nil {
@@ -59,7 +59,7 @@ func lastPacket(b []byte, lostAt stage, replyBytes int64) []byte {
 		case lostAt == atPrepared || lostAt == inDefinitions:
 		case body[0] == okMarker:
 			// A row can look the same, but is never alone and never follows the end of a result.
-			if replyBytes == int64(packetHeader+size) || announcesMore(before) {
+			if replyBytes == packetHeader+size || announcesMore(before) {
 				return body
 			}
 		case size > classicEOFSize || !mayEndColumns(before, lostAt):

@@ -1,0 +1,92 @@
+package mysql
+
+import (
+	"strings"
+	"testing"
+	"unsafe"
+
+	"github.com/sqltime/sqltime/internal/wire"
+)
+
+// feed is a script whose chunks were made beforehand, so that playing it allocates nothing.
+type feed struct {
+	script script
+	chunks []wire.Chunk
+}
+
+func newFeed(s script) feed {
+	f := feed{script: s}
+	for _, st := range s {
+		f.chunks = append(f.chunks, wire.Chunk{Len: len(st.data), Data: st.data})
+	}
+	return f
+}
+
+func (f feed) into(d *Decoder) {
+	for i := range f.chunks {
+		if f.script[i].client {
+			d.Request(&f.chunks[i])
+		} else {
+			d.Reply(&f.chunks[i])
+		}
+	}
+}
+
+// pointSelect is a statement as a server reads it: the header, then the body.
+func pointSelect(payload string) script {
+	request := packets(0, payload)
+	return join(client(request[:packetHeader]), client(request[packetHeader:]), answer(classic(1, 2)...))
+}
+
+var pointSelects = map[string]script{
+	"text":    pointSelect(query("SELECT c FROM sbtest1 WHERE id=4711")),
+	"execute": pointSelect(execute(1, 0, "\x00\x01\x08\x00", le(8, 4711))),
+}
+
+func warmDecoder() *Decoder {
+	d := New(wire.Options{Emit: func(*wire.Exchange) {}})
+	newFeed(prepared(1, "SELECT c FROM sbtest1 WHERE id=?")).into(d)
+	return d
+}
+
+func TestStatementsDoNotAllocate(t *testing.T) {
+	for name, s := range map[string]script{
+		"text": pointSelects["text"], "execute": pointSelects["execute"], "error": roundTrip("selec", failure(1064)),
+		"long text": roundTrip(numbers(20000), okay), "no attributes": roundTrip("\x00\x01do 1", okay),
+	} {
+		d, f := warmDecoder(), newFeed(s)
+		if n := testing.AllocsPerRun(200, func() { f.into(d) }); n > 0 {
+			t.Errorf("%s: %v allocations", name, n)
+		}
+	}
+}
+
+func TestIdleConnectionsHoldNoBuffers(t *testing.T) {
+	request, reply := packets(0, query(strings.Repeat("x", 1<<20))), packets(1, classic(1, 2)...)
+	scripts := []script{join(client(request[:100]), client(request[100:]), server(reply[:len(reply)-2]), server(reply[len(reply)-2:]))}
+	for _, s := range junk {
+		scripts = append(scripts, s)
+	}
+	for _, s := range scripts {
+		d := New(trusted)
+		newFeed(s).into(d)
+		if d.next != nil || d.queue.front() != nil || d.requests.buffer != nil || d.replies.buffer != nil || d.frames != nil {
+			t.Errorf("after %.20q the decoder holds %+v", s[0].data, d)
+		}
+	}
+	if size := unsafe.Sizeof(Decoder{}); size > 640 {
+		t.Errorf("a decoder takes %d bytes", size)
+	}
+}
+
+func BenchmarkPointSelect(b *testing.B) {
+	for name, s := range pointSelects {
+		b.Run(name, func(b *testing.B) {
+			d, f := warmDecoder(), newFeed(s)
+			b.ReportAllocs()
+			for b.Loop() {
+				f.into(d)
+			}
+		})
+	}
+}
