@@ -55,8 +55,8 @@ type keyword struct {
 	traits traits
 }
 
-// keywords is a hash table with linear probing. Every word of every statement is looked up, and a map takes three
-// times as long.
+// keywords is a hash table with linear probing. Every word of every statement is looked up, so it hashes only three
+// bytes of each.
 var keywords = func() (table [2048]keyword) {
 	add := func(words string, t traits) {
 		for word := range strings.FieldsSeq(words) {

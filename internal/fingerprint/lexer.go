@@ -118,9 +118,9 @@ func (l *lexer) touchesName() bool {
 	return len(word) > 0 && lookUp(appendLower(make([]byte, 0, maxKeyword), word))&leadsValue == 0
 }
 
-// fail gives up on the rest of the text.
+// fail gives up on the rest of the text. The last two bytes of a cut one prove nothing: \ may be half of \N.
 func (l *lexer) fail() tokenKind {
-	l.broken = true
+	l.broken = !l.cut || len(l.text)-l.start > 2
 	l.suspectAt = min(l.suspectAt, l.start)
 	l.pos = len(l.text)
 	return endToken

@@ -1,10 +1,7 @@
 package recording
 
 import (
-	"strings"
 	"time"
-	"unicode/utf8"
-	"unsafe"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -16,7 +13,7 @@ import (
 type column[R any] struct {
 	name string
 	node parquet.Node
-	// encode sets values[i] from rows[i], for the column with the given index.
+	// encode sets values[i] from rows[i], at most chunkRows of them, for the column with the given index.
 	encode func(rows []R, values []parquet.Value, index int)
 	// decode sets a field of the blank rows[i] from values[i], whose bytes are valid only during the call.
 	decode func(rows []R, values []parquet.Value, names interner) error
@@ -46,9 +43,11 @@ func number[R any, N integer](name string, field func(*R) *N) column[R] {
 		name: name,
 		node: integerNode[N](),
 		encode: func(rows []R, values []parquet.Value, index int) {
+			var numbers [chunkRows]int64
 			for i := range rows {
-				values[i] = parquet.Int64Value(int64(*field(&rows[i]))).Level(0, 0, index)
+				numbers[i] = int64(*field(&rows[i]))
 			}
+			setIntegers(values, &numbers, nil, index)
 		},
 		decode: func(rows []R, values []parquet.Value, _ interner) error {
 			for i := range rows {
@@ -65,14 +64,12 @@ func nullable[R any](name string, node parquet.Node, get func(*R) (int64, bool),
 		name: name,
 		node: parquet.Optional(node),
 		encode: func(rows []R, values []parquet.Value, index int) {
-			null := parquet.NullValue().Level(0, 0, index)
+			var numbers [chunkRows]int64
+			var known [chunkRows]bool
 			for i := range rows {
-				if n, known := get(&rows[i]); known {
-					values[i] = parquet.Int64Value(n).Level(0, 1, index)
-				} else {
-					values[i] = null
-				}
+				numbers[i], known[i] = get(&rows[i])
 			}
+			setIntegers(values, &numbers, &known, index)
 		},
 		decode: func(rows []R, values []parquet.Value, _ interner) error {
 			for i := range rows {
@@ -109,8 +106,11 @@ func flag[R any](name string, field func(*R) *bool) column[R] {
 		name: name,
 		node: parquet.Leaf(parquet.BooleanType),
 		encode: func(rows []R, values []parquet.Value, index int) {
+			no, yes := parquet.BooleanValue(false).Level(0, 0, index), parquet.BooleanValue(true).Level(0, 0, index)
 			for i := range rows {
-				values[i] = parquet.BooleanValue(*field(&rows[i])).Level(0, 0, index)
+				if values[i] = no; *field(&rows[i]) {
+					values[i] = yes
+				}
 			}
 		},
 		decode: func(rows []R, values []parquet.Value, _ interner) error {
@@ -159,8 +159,12 @@ func varying[R any](name string, node parquet.Node, get func(*R) []byte, set fun
 		name: name,
 		node: parquet.Optional(node),
 		encode: func(rows []R, values []parquet.Value, index int) {
+			null := bytesValue(nil, index)
 			for i := range rows {
-				values[i] = bytesValue(get(&rows[i]), index)
+				values[i] = null
+				if b := get(&rows[i]); len(b) > 0 {
+					values[i] = bytesValue(b, index)
+				}
 			}
 		},
 		decode: func(rows []R, values []parquet.Value, _ interner) error {
@@ -175,21 +179,6 @@ func varying[R any](name string, node parquet.Node, get func(*R) []byte, set fun
 			return nil
 		},
 	}
-}
-
-func bytesValue(b []byte, index int) parquet.Value {
-	if len(b) == 0 {
-		return parquet.NullValue().Level(0, 0, index)
-	}
-	return parquet.ByteArrayValue(b).Level(0, 1, index)
-}
-
-// validText returns the bytes of s for reading only. DuckDB refuses a whole file if one string is not UTF-8.
-func validText(s string) []byte {
-	if !utf8.ValidString(s) {
-		s = strings.ToValidUTF8(s, string(utf8.RuneError))
-	}
-	return unsafe.Slice(unsafe.StringData(s), len(s))
 }
 
 // interner saves an allocation for each label that is read.

@@ -27,7 +27,7 @@ var codec = &zstd.Codec{Level: zstd.SpeedFastest}
 type encoder[R any] struct {
 	table   string
 	columns []column[R]
-	writer  *parquet.Writer
+	writer  *parquet.GenericWriter[any]
 	values  []parquet.Value
 	pending []R
 
@@ -66,7 +66,7 @@ func newEncoder[R any](s *store, table string, columns []column[R]) *encoder[R] 
 	return &encoder[R]{
 		table:   table,
 		columns: columns,
-		writer:  parquet.NewWriter(nil, append(options, parquet.NewSchema(table, group))...),
+		writer:  parquet.NewGenericWriter[any](nil, append(options, parquet.NewSchema(table, group))...),
 		values:  make([]parquet.Value, chunkRows),
 		store:   s,
 	}
