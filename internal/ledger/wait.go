@@ -10,7 +10,8 @@ const (
 	ForPoolThread  Reason = "pool-thread"  // in Queue: every thread that could read the request was taken
 	ForRead        Reason = "read"         // in Disk: its own read or page fault
 	ForSync        Reason = "sync"         // in Disk: its own write or fsync
-	ForIOThread    Reason = "io-thread"    // in Disk: storage work that another thread did for it
+	ForIOThread    Reason = "io-thread"    // in Disk: a read that another thread did for it
+	ForLogThread   Reason = "log-thread"   // in Disk: a write or sync that another thread did for it
 	ForThread      Reason = "thread"       // in Blocked: another thread of the server
 	ForTimer       Reason = "timer"        // in Blocked: a sleep or a time-out
 	ForOther       Reason = "other"        // in Blocked: anything else
@@ -34,9 +35,8 @@ type Wait struct {
 
 // Holder is a query that kept pool threads busy during another statement's wait.
 type Holder struct {
-	Query    *Query
-	Held     time.Duration // thread time within the wait
-	Runqueue time.Duration // the share of Held in which it had no CPU itself
+	Query *Query
+	Held  time.Duration // thread time within the wait
 }
 
 // Mode is where a thread was running when it was sampled.

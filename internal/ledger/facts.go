@@ -1,0 +1,51 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+)
+
+// Facts is what is known of an input as a whole. A recording keeps it in its manifest.
+type Facts struct {
+	Started    time.Time `json:"started"`
+	Ended      time.Time `json:"ended"`
+	Host       Host      `json:"host"`
+	Processes  []Process `json:"processes"`
+	LostEvents int64     `json:"lost_events"`
+	Warnings   []string  `json:"warnings"`
+}
+
+// Merge adds the facts of another input.
+func (f *Facts) Merge(other Facts) {
+	if f.Started.IsZero() || !other.Started.IsZero() && other.Started.Before(f.Started) {
+		f.Started = other.Started
+	}
+	if other.Ended.After(f.Ended) {
+		f.Ended = other.Ended
+	}
+	if f.Host.Name == "" {
+		f.Host = other.Host
+	}
+	for _, p := range other.Processes {
+		if !slices.ContainsFunc(f.Processes, func(known Process) bool { return known.PID == p.PID && known.Name == p.Name }) {
+			f.Processes = append(f.Processes, p)
+		}
+	}
+	f.LostEvents += other.LostEvents
+	f.Warnings = append(f.Warnings, other.Warnings...)
+}
+
+// Host describes the machine that was recorded.
+type Host struct {
+	Name   string `json:"name"`
+	Kernel string `json:"kernel"`
+	CPUs   int    `json:"cpus"`
+}
+
+// Process describes a traced process.
+type Process struct {
+	PID     int    `json:"pid"`
+	Name    string `json:"name"`
+	Version string `json:"version,omitempty"`      // of a server, if a login showed it
+	CPUs    string `json:"cpus_allowed,omitempty"` // its affinity, if that is narrower than the host
+}

@@ -1,0 +1,80 @@
+/* What differs between kernels and between architectures. One object serves amd64 and arm64: the loader
+ * resolves each test here, and the verifier drops the branches that do not apply. */
+#pragma once
+#include "kernel.h"
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct pt_regs___amd64 {
+	unsigned long di, si, dx, orig_ax, sp;
+};
+
+struct pt_regs___arm64 {
+	u64 regs[31];
+	u64 sp;
+	u64 orig_x0;
+	s32 syscallno;
+};
+
+struct task_struct___throttled {
+	bool throttled;
+};
+
+#pragma clang attribute pop
+
+#define ON_AMD64 bpf_core_field_exists(struct pt_regs___amd64, orig_ax)
+
+struct syscall {
+	s64 number; /* negative if the task entered the kernel by a fault or an interrupt */
+	u64 args[3];
+	u64 stack;
+};
+
+static __always_inline void read_syscall(struct task_struct *task, struct syscall *call)
+{
+	void *regs = (void *)bpf_task_pt_regs(task);
+
+	if (ON_AMD64) {
+		struct pt_regs___amd64 *r = regs;
+		call->number = r->orig_ax;
+		call->args[0] = r->di;
+		call->args[1] = r->si;
+		call->args[2] = r->dx;
+		call->stack = r->sp;
+	} else {
+		struct pt_regs___arm64 *r = regs;
+		call->number = r->syscallno;
+		call->args[0] = r->orig_x0;
+		call->args[1] = r->regs[1];
+		call->args[2] = r->regs[2];
+		call->stack = r->sp;
+	}
+}
+
+/* The context of a perf event starts with the interrupted registers, in a layout fixed by the ABI. */
+static __always_inline u64 sampled_address(void *ctx)
+{
+	u64 address;
+
+	/* Assembly, or the compiler folds both loads into one at a variable offset, which the verifier refuses. */
+	if (ON_AMD64)
+		asm volatile("%0 = *(u64 *)(%1 + 128)" : "=r"(address) : "r"(ctx));
+	else
+		asm volatile("%0 = *(u64 *)(%1 + 256)" : "=r"(address) : "r"(ctx));
+	return address;
+}
+
+/* Newer kernels throttle each task as it leaves the kernel; older ones throttle its whole run queue. */
+static __always_inline bool is_throttled(struct task_struct *task)
+{
+	if (bpf_core_field_exists(struct task_struct___throttled, throttled))
+		return ((struct task_struct___throttled *)task)->throttled;
+	if (bpf_core_field_exists(struct cfs_rq, throttle_count))
+		return task->se.cfs_rq->throttle_count > 0;
+	return false;
+}
+
+static __always_inline bool counts_reads(void)
+{
+	return bpf_core_field_exists(struct task_io_accounting, syscr);
+}

@@ -1,0 +1,172 @@
+/* What the kernel side tells the user side. The Go types are generated from these. Times are nanoseconds of
+ * CLOCK_MONOTONIC, and process and thread ids are those of sqltime's pid namespace. */
+#pragma once
+#include "kernel.h"
+
+enum event_kind : u8 {
+	EVENT_READ = 1, /* io_event */
+	EVENT_SEND,     /* io_event */
+	EVENT_STALL,    /* io_event: a send found the buffers full */
+	EVENT_CLOSE,    /* io_event: the peer is gone */
+	EVENT_SOCKET,   /* socket_event: first sight of a socket, or a poll of it */
+	EVENT_PARK,     /* thread_event: a pool thread may have gone idle with a request unanswered */
+	EVENT_EXIT,     /* thread_event */
+	EVENT_THREAD,   /* thread_event: a poll */
+	EVENT_WAIT,     /* wait_event */
+	EVENT_SAMPLE,   /* sample_event */
+	EVENT_NAME,     /* name_event */
+};
+
+/* What a thread that is off the CPU is waiting for. */
+enum wait_kind : u8 {
+	WAIT_NONE, /* it is running */
+	WAIT_CPU,
+	WAIT_CLIENT_WRITE,
+	WAIT_CLIENT_READ,
+	WAIT_READ,
+	WAIT_SYNC,
+	WAIT_FUTEX,
+	WAIT_POLL, /* in poll or epoll, but not for its client */
+	WAIT_SLEEP,
+	WAIT_OTHER,
+	WAIT_UNKNOWN, /* a scheduler event was missed */
+};
+
+/* The user side sorts its architecture's syscalls into these. */
+enum syscall_class : u8 {
+	SYSCALL_OTHER,
+	SYSCALL_POLL,
+	SYSCALL_FUTEX,
+	SYSCALL_SLEEP,
+	SYSCALL_KILL,
+	SYSCALL_AIO,
+	SYSCALL_SYNC,
+	SYSCALL_PREAD,
+	SYSCALL_PWRITE,
+	SYSCALL_READ,
+	SYSCALL_READV,
+	SYSCALL_RECVMSG,
+	SYSCALL_WRITE,
+	SYSCALL_WRITEV,
+	SYSCALL_SENDMSG,
+};
+
+/* Which argument of a syscall names a file. */
+enum syscall_subject : u8 {
+	SUBJECT_NONE,
+	SUBJECT_FD,
+	SUBJECT_PATH,
+	SUBJECT_PATH_AT,
+};
+
+struct header {
+	enum event_kind kind;
+	u8 unused[3];
+	u32 tid;
+	u64 at;
+};
+
+/* A thread's running totals. Time in none of them was spent on a CPU. */
+struct clocks {
+	u64 runqueue;
+	u64 throttled; /* a share of runqueue */
+	u64 disk;
+	u64 blocked;
+	u64 client;
+	u64 unknown;
+	u64 reads;
+	u64 read_bytes;
+};
+
+#define TAIL_SIZE 32
+
+/* Followed by `copied` bytes from the start of the data, then `tail` bytes from its end. */
+struct io_event {
+	struct header header;
+	u64 socket;
+	u64 arrived;         /* when the first byte read reached the socket; 0 if unknown */
+	u64 free_at;         /* when the thread last woke, read or sent */
+	u64 lead_runqueue;   /* its wait for a CPU since then, or since `arrived` if that is later */
+	u64 handed_runqueue; /* the same wait of the thread that woke it to take this work */
+	struct clocks clocks;
+	u32 socket_seq;
+	u32 thread_seq;
+	u32 len;
+	u32 copied;
+	u32 tcp_seq;
+	u32 group; /* the same for sockets in one epoll set; 0 for none */
+	u8 tail;
+	bool unparked;       /* free_at is when it was given work after an EVENT_PARK */
+	bool lead_throttled; /* lead_runqueue was under a cgroup quota */
+	u8 unused[5];
+};
+
+struct socket_event {
+	struct header header;
+	u64 socket;
+	u64 connected; /* when the client connected; 0 if unknown */
+	u64 arrived;   /* when the oldest unread byte came; 0 if there is none */
+	u32 socket_seq;
+	u32 pid;
+	u32 peer_pid;
+	u32 group;
+	u16 family;
+	u16 port;
+	u16 peer_port;
+	bool fresh; /* no read or send was missed */
+	bool established;
+	u8 address[16];
+	u8 peer_address[16];
+	u8 path[112];
+};
+
+struct thread_event {
+	struct header header;
+	struct clocks clocks;
+	u64 socket; /* the last one that it read or sent on */
+	u64 wait_start;
+	u32 pid;
+	u32 thread_seq;
+	enum wait_kind wait;
+	bool unparked;
+	u8 unused[6];
+};
+
+/* One sleep, or several that only time-outs came between. It ended at header.at. */
+struct wait_event {
+	struct header header;
+	u64 socket;
+	u64 start;
+	u64 through_others; /* the share that was another thread's wait for storage */
+	u64 path;           /* the key of a name_event; 0 for none */
+	u64 waker_socket;
+	u32 waker_tid; /* 0 unless a traced thread certainly woke it */
+	u32 pid;
+	enum wait_kind wait;
+	bool through_sync; /* through_others was for a write or sync */
+	u8 unused[6];
+};
+
+enum sample_mode : u8 { MODE_USER, MODE_KERNEL, MODE_VDSO };
+
+struct sample_event {
+	struct header header;
+	u64 path;
+	u32 pid;
+	s32 syscall; /* negative outside a syscall */
+	enum sample_mode mode;
+	u8 unused[7];
+};
+
+#define NAME_SIZE 256
+
+/* Sent once for each path, before the first event that uses its key. */
+struct name_event {
+	struct header header;
+	u64 key;
+	u32 len;
+	bool components; /* the text is NUL-ended components, from the file up to the root */
+	bool cut;
+	u8 unused[2];
+	u8 text[2 * NAME_SIZE];
+};

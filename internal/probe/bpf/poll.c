@@ -1,0 +1,58 @@
+/* Iterators that report what is in flight. Their events go through the ring, in order with all others. */
+#include "sockets.h"
+
+SEC("iter/task")
+int poll_threads(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct thread *t = task ? traced(task) : NULL;
+
+	if (task && t)
+		send_thread(EVENT_THREAD, t, task, bpf_ktime_get_ns());
+	return 0;
+}
+
+/* When the running poll of sockets began. */
+u64 poll_began;
+
+static long forget_if_dead(void *map, u64 *address, struct socket_state *s, void *unused)
+{
+	if (s->seen_at < poll_began)
+		bpf_map_delete_elem(&sockets, address);
+	return 0;
+}
+
+/* The first pass comes before any thread is traced, so that no socket that was open is taken for a new one. */
+SEC("iter/task_file")
+int poll_sockets(struct bpf_iter__task_file *ctx)
+{
+	struct file *file = ctx->file;
+
+	if (!file) {
+		bpf_for_each_map_elem(&sockets, forget_if_dead, NULL, 0);
+		return 0;
+	}
+
+	struct socket *socket = bpf_sock_from_file(file);
+
+	if (!socket)
+		return 0;
+
+	struct task_struct *task = ctx->task;
+
+	if (!task || !(attached_at ? traced(task) != NULL : is_target(task)))
+		return 0;
+
+	struct sock *sk = BPF_CORE_READ(socket, sk);
+	struct socket_state *s = state_of(sk, file->f_inode->i_ino);
+
+	if (!s)
+		return 0;
+	s->seen_at = bpf_ktime_get_ns();
+	if (!s->accepted)
+		return 0;
+	if (!s->group)
+		s->group = group_of(sk);
+	send_socket(sk, s, local_id(BPF_CORE_READ(task, group_leader, thread_pid)), s->seen_at);
+	return 0;
+}

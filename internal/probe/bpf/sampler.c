@@ -1,0 +1,38 @@
+/* Says where a traced thread's CPU time goes: user code, the vDSO, or a syscall and its file. */
+#include "paths.h"
+
+/* Its text is two pages on amd64, and less on arm64. */
+#define VDSO_SIZE (2 * PAGE_SIZE)
+
+SEC("perf_event")
+int on_sample(void *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *t = traced(task);
+
+	if (!t)
+		return 0;
+
+	u64 address = sampled_address(ctx), path = PATH_NONE;
+	enum sample_mode mode = MODE_USER;
+	struct syscall call = {.number = -1};
+
+	if ((s64)address < 0) {
+		mode = MODE_KERNEL;
+		read_syscall(task, &call);
+		path = path_key(task, &call);
+	} else if (address - (u64)BPF_CORE_READ(task, mm, context.vdso) < VDSO_SIZE) {
+		mode = MODE_VDSO;
+	}
+
+	struct sample_event *e = reserve(sizeof(*e), EVENT_SAMPLE, t->tid, bpf_ktime_get_ns());
+
+	if (!e)
+		return 0;
+	e->path = path;
+	e->pid = t->pid;
+	e->syscall = (u64)call.number < SYSCALLS ? call.number : -1;
+	e->mode = mode;
+	submit(e);
+	return 0;
+}

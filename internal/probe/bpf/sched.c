@@ -1,0 +1,299 @@
+/* Keeps each traced thread's clocks. Only long waits become events. */
+#include "paths.h"
+
+#define LONG_WAIT MILLISECOND
+/* A thread that sleeps again this soon after a time-out is still in the same wait. */
+#define RETRY_TIME (200 * MICROSECOND)
+/* Storage waits this close together are one run. */
+#define STORAGE_BREAK (2 * MILLISECOND)
+#define IDLE_STACK_DEPTH 4096
+
+static __always_inline enum wait_kind classify(struct thread *t, struct task_struct *task, u32 state,
+					       const struct syscall *call)
+{
+	bool for_storage = BPF_CORE_READ_BITFIELD(task, in_iowait);
+	bool in_kernel = for_storage || (state & TASK_UNINTERRUPTIBLE);
+	bool on_client = t->socket && call->args[0] == t->socket_fd;
+
+	switch (class_of(call)) {
+	case SYSCALL_POLL:
+		return t->awaits ? t->awaits : WAIT_POLL;
+	case SYSCALL_FUTEX:
+		return WAIT_FUTEX;
+	case SYSCALL_SLEEP:
+		return WAIT_SLEEP;
+	case SYSCALL_AIO:
+		return WAIT_READ;
+	case SYSCALL_SYNC:
+	case SYSCALL_PWRITE:
+		return WAIT_SYNC;
+	case SYSCALL_PREAD:
+		return WAIT_READ;
+	case SYSCALL_READ:
+	case SYSCALL_READV:
+	case SYSCALL_RECVMSG:
+		if (!for_storage)
+			return on_client && !in_kernel ? WAIT_CLIENT_WRITE : WAIT_OTHER;
+		return WAIT_READ;
+	case SYSCALL_WRITE:
+	case SYSCALL_WRITEV:
+	case SYSCALL_SENDMSG:
+		if (on_client)
+			return in_kernel ? WAIT_OTHER : WAIT_CLIENT_READ;
+		return in_kernel ? WAIT_SYNC : WAIT_OTHER;
+	default:
+		return for_storage ? WAIT_READ : WAIT_OTHER;
+	}
+}
+
+static __always_inline void add_sleep(struct clocks *clocks, enum wait_kind wait, u64 length)
+{
+	switch (wait) {
+	case WAIT_CLIENT_WRITE:
+	case WAIT_CLIENT_READ:
+		clocks->client += length;
+		break;
+	case WAIT_READ:
+	case WAIT_SYNC:
+		clocks->disk += length;
+		break;
+	case WAIT_UNKNOWN:
+		clocks->unknown += length;
+		break;
+	default:
+		clocks->blocked += length;
+	}
+}
+
+/* Sends a thread's clocks as they stand, with the wait that it is in counted up to now. */
+static __always_inline void send_thread(enum event_kind kind, struct thread *t, struct task_struct *task, u64 now)
+{
+	struct thread_event *e = reserve(sizeof(*e), kind, t->tid, now);
+	u64 off_at = t->off_at, woken_at = t->woken_at;
+
+	if (!e)
+		return;
+	read_clocks(&e->clocks, t, task);
+	e->socket = t->socket;
+	e->wait_start = t->wait_start;
+	e->pid = t->pid;
+	e->thread_seq = t->seq;
+	e->unparked = t->parked;
+	e->wait = t->wait;
+	if (e->wait != WAIT_NONE && now > off_at) {
+		u64 ready = e->wait == WAIT_CPU ? off_at : woken_at > off_at ? min(woken_at, now) : now;
+
+		add_sleep(&e->clocks, e->wait, ready - off_at);
+		e->clocks.runqueue += now - ready;
+		if (t->throttled)
+			e->clocks.throttled += now - ready;
+		if (ready < now)
+			e->wait = WAIT_CPU;
+	}
+	submit(e);
+}
+
+static __always_inline void switch_out(struct thread *t, struct task_struct *task, bool runnable, u32 state, u64 now)
+{
+	struct syscall call;
+
+	if (t->wait != WAIT_NONE)
+		t->clocks.unknown += now - t->off_at;
+	t->off_at = now;
+	read_syscall(task, &call);
+	if (runnable) {
+		t->wait = WAIT_CPU;
+		t->throttled = is_throttled(task);
+		t->preempted_in_send = t->owes && class_of(&call) >= SYSCALL_WRITE && call.args[0] == t->socket_fd;
+		return;
+	}
+
+	enum wait_kind wait = classify(t, task, state, &call);
+
+	if (!t->timed_out || now - t->on_at > RETRY_TIME || (wait != WAIT_FUTEX && wait != WAIT_POLL)) {
+		t->wait_start = now;
+		t->wait_blocked = 0;
+	}
+	t->wait = wait;
+	t->futex = call.args[0];
+	t->throttled = false;
+	t->preempted_in_send = false;
+	/* A pool thread may leave a commit for another to finish, and only this says when it did. It waits for work
+	 * in epoll, or on a condition variable on its own stack; those of locks are on the heap. */
+	bool parks = t->owes && t->pooled &&
+		     (wait == WAIT_POLL || (wait == WAIT_FUTEX && call.args[0] - call.stack < IDLE_STACK_DEPTH));
+
+	if (parks)
+		send_thread(EVENT_PARK, t, task, now);
+	t->parked = parks;
+}
+
+static __always_inline void extend_storage_run(struct thread *t, u64 since, u64 until, bool sync, bool joins)
+{
+	if (!joins || since > t->storage.until + STORAGE_BREAK)
+		t->storage.since = since;
+	t->storage.until = until;
+	t->storage.sync = sync;
+}
+
+/* A thread that waits for one that waits for storage is itself waiting for storage: that is how I/O threads and
+ * group commit look. Moves that share of the wait to `disk`, and returns it. */
+static __always_inline u64 inherit_storage_wait(struct thread *t, u64 woken_at)
+{
+	u64 since = max(t->waker.storage.since, t->wait_start), until = t->waker.storage.until;
+
+	if (until <= t->wait_start || until > woken_at)
+		return 0;
+	if (woken_at - until < STORAGE_BREAK)
+		until = woken_at;
+
+	u64 share = min(until - since, t->wait_blocked);
+
+	t->clocks.blocked -= share;
+	t->clocks.disk += share;
+	extend_storage_run(t, since, until, t->waker.storage.sync, true);
+	return share;
+}
+
+static __always_inline void send_wait(struct thread *t, struct task_struct *task, u64 end, u64 through_others)
+{
+	u64 path = PATH_NONE;
+
+	if (t->wait == WAIT_READ || t->wait == WAIT_SYNC) {
+		struct syscall call;
+
+		read_syscall(task, &call);
+		if (subject_of(&call) == SUBJECT_FD)
+			path = descriptor_key(task, call.args[0]);
+	}
+
+	struct wait_event *e = reserve(sizeof(*e), EVENT_WAIT, t->tid, end);
+
+	if (!e)
+		return;
+	e->socket = t->socket;
+	e->start = t->wait_start;
+	e->through_others = through_others;
+	e->through_sync = t->storage.sync;
+	e->path = path;
+	e->waker_socket = t->waker.tid ? t->waker.socket : 0;
+	e->waker_tid = t->waker.tid;
+	e->pid = t->pid;
+	e->wait = t->wait;
+	submit(e);
+}
+
+/* Accounts for a sleep, and returns when it ended. */
+static __always_inline u64 end_sleep(struct thread *t, struct task_struct *task, u64 now)
+{
+	u64 woken_at = t->woken_at, through_others = 0;
+
+	if (woken_at < t->on_at) {
+		t->wait = WAIT_UNKNOWN;
+		t->waker.tid = 0;
+		woken_at = now;
+	}
+	/* The wake-up can come just before the switch that it undoes. */
+	woken_at = min(max(woken_at, t->off_at), now);
+	add_sleep(&t->clocks, t->wait, woken_at - t->off_at);
+	mark_free(t, woken_at, true);
+	t->timed_out = false;
+
+	switch (t->wait) {
+	case WAIT_CLIENT_WRITE:
+	case WAIT_UNKNOWN:
+		return woken_at;
+	case WAIT_READ:
+	case WAIT_SYNC:
+		/* A statement's own reads do not join up: whoever waits through them waits for its locks. */
+		extend_storage_run(t, t->off_at, woken_at, t->wait == WAIT_SYNC, t->wait == WAIT_SYNC || !t->socket);
+		break;
+	case WAIT_FUTEX:
+	case WAIT_POLL:
+		t->wait_blocked += woken_at - t->off_at;
+		t->timed_out = !t->waker.tid;
+		if (t->timed_out && t->wait == WAIT_FUTEX)
+			t->parked = false;
+		if (t->waker.tid) {
+			through_others = inherit_storage_wait(t, woken_at);
+			t->handed_runqueue = t->waker.runqueue;
+		}
+		break;
+	default:
+	}
+	/* Every sync matters under a pool, where a commit waits for one without holding a thread. */
+	if ((t->socket && woken_at - t->wait_start >= LONG_WAIT) || (pool_seen && t->wait == WAIT_SYNC))
+		send_wait(t, task, woken_at, through_others);
+	return woken_at;
+}
+
+static __always_inline void switch_in(struct thread *t, struct task_struct *task, u64 now)
+{
+	u64 ready = t->off_at;
+
+	if (t->wait == WAIT_NONE) {
+		t->wait = WAIT_UNKNOWN;
+		t->off_at = t->on_at;
+	}
+	if (t->wait != WAIT_CPU)
+		ready = end_sleep(t, task, now);
+	t->clocks.runqueue += now - ready;
+	if (t->throttled)
+		t->clocks.throttled += now - ready;
+	t->wait = WAIT_NONE;
+	t->on_at = now;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int prev_state)
+{
+	struct thread *t = traced(prev);
+	u64 now = 0;
+
+	if (t) {
+		now = bpf_ktime_get_ns();
+		switch_out(t, prev, preempt || prev_state == 0, prev_state, now);
+	}
+	t = traced(next);
+	if (t)
+		switch_in(t, next, now ?: bpf_ktime_get_ns());
+	return 0;
+}
+
+/* Timers and interrupts wake threads from whatever task they interrupt. The current task is the waker only if
+ * its syscall says so: a futex at the same address, or the signal behind PostgreSQL's latches. */
+static __always_inline bool is_waking(struct task_struct *current, struct thread *sleeper)
+{
+	struct syscall call;
+
+	read_syscall(current, &call);
+	if (sleeper->wait == WAIT_FUTEX)
+		return class_of(&call) == SYSCALL_FUTEX && call.args[0] == sleeper->futex;
+	return class_of(&call) == SYSCALL_KILL && (call.args[1] == SIGURG || call.args[1] == SIGUSR1);
+}
+
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *task)
+{
+	struct thread *t = traced(task);
+
+	if (!t)
+		return 0;
+	t->woken_at = bpf_ktime_get_ns();
+	t->waker.tid = 0;
+	t->throttled = is_throttled(task);
+	if (t->wait != WAIT_FUTEX && t->wait != WAIT_POLL)
+		return 0;
+
+	struct task_struct *current = bpf_get_current_task_btf();
+	struct thread *waker = traced(current);
+
+	if (!waker || !is_waking(current, t))
+		return 0;
+	t->waker.tid = waker->tid;
+	t->waker.socket = waker->socket;
+	t->waker.storage = waker->storage;
+	/* A listener that wakes only to pass work on passes on its wait for a CPU too. */
+	t->waker.runqueue = waker->woke && !waker->owes ? waker->clocks.runqueue - waker->free_runqueue : 0;
+	return 0;
+}

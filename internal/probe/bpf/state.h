@@ -1,0 +1,178 @@
+/* Configuration, maps, and what is kept for each traced thread and socket. */
+#pragma once
+#include "compat.h"
+#include "events.h"
+
+#define MICROSECOND 1000ULL
+#define MILLISECOND 1000000ULL
+#define RING_SIZE (16 << 20)
+#define SYSCALLS 512
+
+struct config {
+	u64 jiffy; /* its length */
+	enum syscall_class classes[SYSCALLS];
+	enum syscall_subject subjects[SYSCALLS];
+};
+
+const volatile struct config config;
+
+/* When every thread was traced: a socket connected since is seen from its first byte. 0 until then. */
+u64 attached_at;
+/* Set once a socket is seen in an epoll set. */
+bool pool_seen;
+/* The depth of sqltime's pid namespace. */
+u32 pid_level;
+u64 lost_events;
+
+/* A stretch of time that a thread spent waiting for storage, with only short breaks. */
+struct storage_run {
+	u64 since, until;
+	bool sync; /* it ended in a write or sync, not in a read */
+};
+
+struct thread {
+	struct clocks clocks;
+	u64 on_at;
+	u64 off_at;
+	u64 woken_at; /* a waker only leaves notes; the thread's own switches do the accounting */
+	u64 socket;
+	u64 socket_fd;
+
+	/* When it last woke, read or sent, and its clocks then. */
+	u64 free_at, free_runqueue, free_throttled;
+	u64 handed_runqueue;
+
+	u32 pid, tid, seq;
+	enum wait_kind wait;
+	enum wait_kind awaits; /* what a poll would be for, after EAGAIN on its client's socket */
+	bool woke;   /* free_at is a wake-up */
+	bool parked; /* its last sleep looked like a pool thread's wait for work */
+	bool owes;   /* has read a request and sent nothing since */
+	bool pooled; /* its socket is in an epoll set */
+	bool throttled;
+	bool preempted_in_send;
+	bool timed_out; /* its last sleep was not ended by a thread */
+
+	u64 futex;
+	u64 wait_start;   /* of this sleep, or of the first in a series of time-outs */
+	u64 wait_blocked; /* what that series has added to clocks.blocked */
+	struct storage_run storage;
+
+	struct {
+		u32 tid;
+		u64 socket;
+		u64 runqueue;
+		struct storage_run storage;
+	} waker;
+};
+
+#define ARRIVALS 8
+
+struct socket_state {
+	u64 inode;          /* its identity, which unlike a cookie is there for an iterator over files to read */
+	u64 seen_at;        /* when it was last known to exist */
+	u64 oldest_arrival; /* of the first unread byte; stale while there is none */
+	u64 spent_arrival;  /* that stamp, once all that it stood for has been read */
+	u32 arrivals;       /* since the socket was last empty */
+	u32 arrived_to;     /* the TCP sequence number after the last arrival */
+	u32 seq;
+	u32 group;
+	u8 group_tries;
+	bool accepted; /* the traced process is its server */
+	bool tcp;
+	bool fresh;
+	bool announced;
+	bool reading;   /* the direction of the last read or send */
+	u64 turn_bytes; /* moved since that changed */
+	u64 connected;
+	u64 arrival_at[ARRIVALS];
+	u32 arrival_end[ARRIVALS];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, RING_SIZE);
+} events SEC(".maps");
+
+/* A thread is traced if it has an entry here. Entries die with their thread, so a reused pid is never traced. */
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread);
+} threads SEC(".maps");
+
+/* By the address of the socket. Socket storage would free itself, but an iterator over files may not touch it,
+ * and that is how open sockets are found and polled. So a new socket replaces a dead one's entry, and each poll
+ * deletes the entries that it did not meet. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 131072);
+	__type(key, u64);
+	__type(value, struct socket_state);
+} sockets SEC(".maps");
+
+/* The first test spares nearly every other task on the host a helper call. */
+static __always_inline struct thread *traced(struct task_struct *task)
+{
+	if (!task->bpf_storage)
+		return NULL;
+	return bpf_task_storage_get(&threads, task, NULL, 0);
+}
+
+static __always_inline enum syscall_class class_of(const struct syscall *call)
+{
+	u64 number = call->number;
+
+	return number < SYSCALLS ? config.classes[number] : SYSCALL_OTHER;
+}
+
+/* The id that sqltime's pid namespace has for a process or thread, or 0 if it cannot see it. */
+static __always_inline u32 local_id(struct pid *pid)
+{
+	u32 level = pid_level, id = 0;
+
+	if (pid && BPF_CORE_READ(pid, level) >= level) {
+		void *upid = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+			     level * bpf_core_type_size(struct upid);
+		bpf_probe_read_kernel(&id, sizeof(id), upid);
+	}
+	return id;
+}
+
+static __always_inline void *reserve(u32 size, enum event_kind kind, u32 tid, u64 at)
+{
+	struct header *header = bpf_ringbuf_reserve(&events, size, 0);
+
+	if (!header) {
+		__sync_fetch_and_add(&lost_events, 1);
+		return NULL;
+	}
+	*header = (struct header){.kind = kind, .tid = tid, .at = at};
+	return header;
+}
+
+/* Nothing wakes the reader: it comes by on a timer, so the server never pays for a wake-up. */
+static __always_inline void submit(void *event)
+{
+	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
+}
+
+static __always_inline void read_clocks(struct clocks *clocks, struct thread *t, struct task_struct *task)
+{
+	*clocks = t->clocks;
+	if (counts_reads()) {
+		clocks->reads = task->ioac.syscr;
+		clocks->read_bytes = task->ioac.rchar;
+	}
+}
+
+static __always_inline void mark_free(struct thread *t, u64 at, bool woke)
+{
+	t->free_at = at;
+	t->free_runqueue = t->clocks.runqueue;
+	t->free_throttled = t->clocks.throttled;
+	t->handed_runqueue = 0;
+	t->woke = woke;
+}

@@ -1,0 +1,79 @@
+package probe
+
+import (
+	"bytes"
+	"slices"
+	"unsafe"
+)
+
+// Drain hands h the events that are waiting. It returns false if it stopped early, at an event that is still
+// being written.
+func (p *Probe) Drain(h Handler) bool {
+	return p.ring.drain(func(record []byte) {
+		event := unsafe.Pointer(&record[0])
+		switch (*Header)(event).Kind {
+		case Read, Send, Stall, Close:
+			e := (*IOEvent)(event)
+			copied := record[unsafe.Sizeof(*e):]
+			h.IO(e, copied[:e.Copied], copied[e.Copied:][:e.Tail])
+		case bpfEventKindEVENT_SOCKET:
+			h.Socket((*SocketEvent)(event))
+		case Park, Exit, Polled:
+			h.Thread((*ThreadEvent)(event))
+		case bpfEventKindEVENT_WAIT:
+			e := (*WaitEvent)(event)
+			h.Wait(e, p.path(e.Path))
+		case bpfEventKindEVENT_SAMPLE:
+			e := (*SampleEvent)(event)
+			h.Sample(e, syscallName(e.Syscall), p.path(e.Path))
+		case bpfEventKindEVENT_NAME:
+			p.learn((*bpfNameEvent)(event))
+		}
+	})
+}
+
+// Backlog is the share of the event buffer that is waiting to be drained.
+func (p *Probe) Backlog() float64 { return p.ring.fill() }
+
+func (p *Probe) path(key uint64) string {
+	switch bpfFixedPath(key) {
+	case bpfFixedPathPATH_NONE:
+		return ""
+	case bpfFixedPathPATH_SOCKET:
+		return "(socket)"
+	case bpfFixedPathPATH_PIPE:
+		return "(pipe)"
+	}
+	if path, ok := p.paths[key]; ok {
+		return path
+	}
+	return p.olderPaths[key]
+}
+
+func (p *Probe) learn(e *bpfNameEvent) {
+	// Before the kernel's table fills, make it send every name afresh. Events on their way still use the old ones.
+	if len(p.paths) >= int(p.objects.NamesSent.MaxEntries())*3/4 {
+		for key := range p.paths {
+			_ = p.objects.NamesSent.Delete(key) // a key that is gone already is what we want
+		}
+		p.olderPaths, p.paths = p.paths, map[uint64]string{}
+	}
+	p.paths[e.Key] = pathOf(e)
+}
+
+func pathOf(e *bpfNameEvent) string {
+	text := e.Text[:min(int(e.Len), len(e.Text))]
+	if !e.Components {
+		if e.Cut {
+			return string(text) + "..."
+		}
+		return string(text)
+	}
+	components := bytes.Split(bytes.TrimSuffix(text, []byte{0}), []byte{0})
+	slices.Reverse(components)
+	path := "/" + string(bytes.Join(components, []byte("/")))
+	if e.Cut {
+		return "..." + path
+	}
+	return path
+}

@@ -1,0 +1,170 @@
+// Package probe loads the BPF programs in bpf/, attaches them, and delivers their events. Nothing is pinned:
+// when the process ends, however it ends, the kernel detaches everything.
+package probe
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
+	"github.com/cilium/ebpf/link"
+	"golang.org/x/sys/unix"
+)
+
+// Options say what to trace.
+type Options struct {
+	PIDs []int // these processes and their descendants, present and future
+}
+
+// Probe is a set of attached programs. It is for one goroutine.
+type Probe struct {
+	objects bpfObjects
+	hooks   []io.Closer
+	ring    *ring
+
+	adoptThreads, pollThreads, pollSockets *link.Iter
+
+	paths, olderPaths map[uint64]string
+}
+
+// Attach starts tracing. The sockets that are already open are the first events.
+func Attach(o Options) (_ *Probe, err error) {
+	p := &Probe{paths: map[uint64]string{}}
+	defer func() {
+		if err != nil {
+			err = errors.Join(explain(err), p.Close())
+		}
+	}()
+	if err := p.load(); err != nil {
+		return nil, err
+	}
+	if err := p.attach(); err != nil {
+		return nil, err
+	}
+	for _, pid := range o.PIDs {
+		if err := p.objects.Targets.Put(uint32(pid), uint8(1)); err != nil {
+			return nil, fmt.Errorf("adding pid %d: %w", pid, err)
+		}
+	}
+	// The second pass over threads finds those created behind the first, by threads that it had not reached.
+	for _, step := range []*link.Iter{p.pollSockets, p.adoptThreads, p.adoptThreads} {
+		if err := run(step); err != nil {
+			return nil, err
+		}
+	}
+	return p, p.objects.AttachedAt.Set(uint64(Now()))
+}
+
+func (p *Probe) load() error {
+	cache := btf.NewCache()
+	if _, err := supported(cache); err != nil {
+		return err
+	}
+	spec, err := loadBpf()
+	if err != nil {
+		return err
+	}
+	var jiffy unix.Timespec
+	if err := unix.ClockGetres(unix.CLOCK_MONOTONIC_COARSE, &jiffy); err != nil {
+		return err
+	}
+	config := bpfConfig{Jiffy: uint64(jiffy.Nano())}
+	fillSyscallTable(config.Classes[:], syscallClasses)
+	fillSyscallTable(config.Subjects[:], syscallSubjects)
+	if err := spec.Variables[bpfVarConfig].Set(config); err != nil {
+		return err
+	}
+	if err := spec.LoadAndAssign(&p.objects, &ebpf.CollectionOptions{Cache: cache}); err != nil {
+		return fmt.Errorf("loading BPF programs: %w", err)
+	}
+	p.ring, err = openRing(p.objects.Events)
+	return err
+}
+
+func (p *Probe) attach() error {
+	o := &p.objects
+	for _, program := range []*ebpf.Program{o.OnFork, o.OnExit, o.OnWaking, o.OnSwitch, o.OnArrival, o.OnRead, o.OnSend} {
+		hook, err := link.AttachTracing(link.TracingOptions{Program: program})
+		if err != nil {
+			return fmt.Errorf("attaching %s: %w", program, err)
+		}
+		p.hooks = append(p.hooks, hook)
+	}
+	for iter, program := range map[**link.Iter]*ebpf.Program{
+		&p.adoptThreads: o.AdoptThreads, &p.pollThreads: o.PollThreads, &p.pollSockets: o.PollSockets,
+	} {
+		hook, err := link.AttachIter(link.IterOptions{Program: program})
+		if err != nil {
+			return fmt.Errorf("attaching %s: %w", program, err)
+		}
+		*iter = hook
+		p.hooks = append(p.hooks, hook)
+	}
+	return p.attachSampler()
+}
+
+func explain(err error) error {
+	if errors.Is(err, unix.EPERM) {
+		return fmt.Errorf("the kernel refused (%w); in a container, run it privileged or from the host, and check for kernel lockdown", err)
+	}
+	return err
+}
+
+// run runs an iterator to its end. Ours write events, not output.
+func run(iter *link.Iter) error {
+	pass, err := iter.Open()
+	if err != nil {
+		return fmt.Errorf("polling the kernel: %w", err)
+	}
+	for {
+		// The kernel pauses with EAGAIN after a million objects without output.
+		if _, err = io.Copy(io.Discard, pass); !errors.Is(err, unix.EAGAIN) {
+			return errors.Join(err, pass.Close())
+		}
+	}
+}
+
+// PollSockets queues a SocketEvent for each open socket, and makes the kernel side forget the closed ones.
+// It must be called every few seconds.
+func (p *Probe) PollSockets() error {
+	if err := p.objects.PollBegan.Set(uint64(Now())); err != nil {
+		return err
+	}
+	return run(p.pollSockets)
+}
+
+// PollThreads queues a ThreadEvent for each thread.
+func (p *Probe) PollThreads() error { return run(p.pollThreads) }
+
+// Lost is how many events found the buffer full.
+func (p *Probe) Lost() int64 {
+	var lost uint64
+	_ = p.objects.LostEvents.Get(&lost) // a read of mapped memory, which fails only on a wrong type
+	return int64(lost)
+}
+
+// Now reads the clock that events are stamped with.
+func Now() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // fails only for an unknown clock
+	return time.Duration(now.Nano())
+}
+
+// Close detaches everything.
+func (p *Probe) Close() error {
+	// Each detach can wait for an RCU grace period, so let them share one.
+	errs := make([]error, len(p.hooks))
+	var detaching sync.WaitGroup
+	for i, hook := range p.hooks {
+		detaching.Go(func() { errs[i] = hook.Close() })
+	}
+	detaching.Wait()
+	if p.ring != nil {
+		errs = append(errs, p.ring.Close(), p.objects.Close())
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,73 @@
+package probe
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/cilium/ebpf/btf"
+	"golang.org/x/sys/unix"
+)
+
+// ErrPrivilege means that this process may not load BPF programs.
+var ErrPrivilege = errors.New("loading BPF programs needs root; run it with sudo")
+
+// UnsupportedError names what the kernel lacks.
+type UnsupportedError struct {
+	Missing string
+	Remedy  string
+}
+
+func (e *UnsupportedError) Error() string {
+	return fmt.Sprintf("this kernel has no %s; %s", e.Missing, e.Remedy)
+}
+
+// Permitted returns ErrPrivilege unless this process may load BPF programs.
+func Permitted() error {
+	if !privileged() {
+		return ErrPrivilege
+	}
+	return nil
+}
+
+func supported(cache *btf.Cache) (*btf.Spec, error) {
+	if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+		return nil, fmt.Errorf("recording works on amd64 and arm64, not on %s", runtime.GOARCH)
+	}
+	if err := Permitted(); err != nil {
+		return nil, err
+	}
+	kernel, err := cache.Kernel()
+	if err != nil {
+		return nil, &UnsupportedError{"BTF (/sys/kernel/btf/vmlinux)", "mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF"}
+	}
+	return kernel, checkFeatures(kernel)
+}
+
+// checkFeatures goes by what the kernel's BTF holds, since distributions backport freely.
+func checkFeatures(kernel *btf.Spec) error {
+	for _, need := range []struct{ symbol, feature string }{
+		{"bpf_task_storage_get", "BPF task storage"},
+		{"bpf_skc_to_unix_sock", "BPF access to Unix sockets"},
+		{"btf_trace_sock_recv_length", "socket tracepoints"},
+	} {
+		if !has(kernel, need.symbol) {
+			return &UnsupportedError{need.feature, "recording needs Linux 6.3 or later"}
+		}
+	}
+	return nil
+}
+
+func has(kernel *btf.Spec, name string) bool {
+	types, err := kernel.AnyTypesByName(name)
+	return err == nil && len(types) > 0
+}
+
+func privileged() bool {
+	var sets [2]unix.CapUserData
+	if unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]) != nil {
+		return false
+	}
+	holds := func(c uint) bool { return sets[c/32].Effective&(1<<(c%32)) != 0 }
+	return holds(unix.CAP_SYS_ADMIN) || holds(unix.CAP_BPF) && holds(unix.CAP_PERFMON)
+}
