@@ -108,7 +108,7 @@ func (b *builder) add(batch *batch) {
 	for _, w := range batch.waits {
 		row := waitRow{Wait: w, queryID: b.query(w.Query)}
 		for _, h := range w.Holders {
-			row.holders = append(row.holders, holder{b.query(h.Query), h.Held, h.Runqueue})
+			row.holders = append(row.holders, holder{b.query(h.Query), h.Held})
 		}
 		b.waits.add(row)
 	}

@@ -12,9 +12,8 @@ import (
 // Lists are stored as JSON, so that every column has one value in each row.
 
 type holder struct {
-	QueryID  string        `json:"query_id,omitempty"`
-	Held     time.Duration `json:"held_ns"`
-	Runqueue time.Duration `json:"runqueue_ns"`
+	QueryID string        `json:"query_id,omitempty"`
+	Held    time.Duration `json:"held_ns"`
 }
 
 func encodeHolders(w *waitRow) []byte {

@@ -116,7 +116,7 @@ func (r *replayer) waits(rows []waitRow) (err error) {
 			if err != nil {
 				return err
 			}
-			w.Holders = append(w.Holders, ledger.Holder{Query: q, Held: h.Held, Runqueue: h.Runqueue})
+			w.Holders = append(w.Holders, ledger.Holder{Query: q, Held: h.Held})
 		}
 		if advance(&r.position.waits, &r.delivered.waits) {
 			r.sink.Wait(&w.Wait)

@@ -84,7 +84,7 @@ func drawWait(t *rapid.T) *ledger.Wait {
 		Part: draw[ledger.Part](t) % ledger.NumParts, Reason: ledger.Reason(draw[string](t)), Path: draw[string](t), Waker: draw[int](t),
 	}
 	for range rapid.IntRange(0, 2).Draw(t, "holders") {
-		w.Holders = append(w.Holders, ledger.Holder{Query: drawQuery(t), Held: draw[time.Duration](t), Runqueue: draw[time.Duration](t)})
+		w.Holders = append(w.Holders, ledger.Holder{Query: drawQuery(t), Held: draw[time.Duration](t)})
 	}
 	return w
 }

@@ -49,6 +49,7 @@ type Exchange struct {
 	NoBackslashEscapes bool
 
 	Params     []ledger.Param // only with Options.KeepParams; these may be kept
+	ParamsCut  bool           // a value was not copied whole
 	Attributes []Attribute
 
 	Arrived ledger.Mark // Chunk.Arrived of the request's first byte

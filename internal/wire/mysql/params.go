@@ -62,7 +62,7 @@ func (d *Decoder) readParams(x *exchange) {
 	s.types, s.names = b.types, b.names
 	if d.options.KeepParams {
 		x.Params = b.values
-		x.Cut = x.Cut || !ok || b.cut
+		x.ParamsCut = !ok || b.cut
 	}
 }
 

@@ -96,7 +96,7 @@ func summarise(x *wire.Exchange) string {
 	add(x.Name != "", "%s", x.Name)
 	add(len(x.Text) > 0, "[%.32s]", x.Text)
 	add(x.Hidden != wire.Visible, "(%s)", []string{"", "prepared earlier", "encrypted", "compressed", "not copied"}[x.Hidden])
-	add(x.Cut, "cut")
+	add(x.Cut || x.ParamsCut, "cut")
 	for _, p := range x.Params {
 		add(p.Null, "%s:NULL", p.Type)
 		add(!p.Null, "%s:%.32s", p.Type, p.Value)

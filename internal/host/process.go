@@ -1,0 +1,123 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+// Server is a family of database servers.
+type Server uint8
+
+// The families.
+const (
+	NoServer Server = iota
+	MySQL           // and MariaDB, and their forks
+)
+
+var serverNames = map[string]Server{"mariadbd": MySQL, "mysqld": MySQL, "mysqld-debug": MySQL}
+
+// DescribeProcess returns a process's facts, as far as they can be read, and what it serves.
+func DescribeProcess(pid int) (ledger.Process, Server) {
+	facts := ledger.Process{PID: pid}
+	p, err := procfs.NewProc(pid)
+	if err != nil {
+		return facts, NoServer
+	}
+	var server Server
+	facts.Name, server = identify(p)
+	if status, err := p.NewStatus(); err == nil && len(status.CpusAllowedList) < onlineCPUs() {
+		var cpus []string
+		for _, cpu := range status.CpusAllowedList {
+			cpus = append(cpus, strconv.FormatUint(cpu, 10))
+		}
+		facts.CPUs = strings.Join(cpus, ",")
+	}
+	return facts, server
+}
+
+// identify goes by the executable's name too, since a server may rename its main thread.
+func identify(p procfs.Proc) (string, Server) {
+	exe, _ := p.Executable() // unreadable without privilege, and the name below usually does
+	exe = filepath.Base(strings.TrimSuffix(exe, " (deleted)"))
+	if server := serverNames[exe]; server != NoServer {
+		return exe, server
+	}
+	name, _ := p.Comm() // empty for a process that has just gone
+	return name, serverNames[name]
+}
+
+// FindServers returns the database servers that this pid namespace can see, without their children.
+func FindServers() ([]int, error) {
+	all, err := procfs.AllProcs()
+	if err != nil {
+		return nil, fmt.Errorf("cannot list processes: %w; mount /proc, or give -p PID", err)
+	}
+	parents := map[int]int{}
+	for _, p := range all {
+		if _, server := identify(p); server == NoServer {
+			continue
+		}
+		if stat, err := p.Stat(); err == nil && stat.State != "Z" {
+			parents[p.PID] = stat.PPID
+		}
+	}
+	var pids []int
+	for pid, parent := range parents {
+		if _, isChild := parents[parent]; !isChild {
+			pids = append(pids, pid)
+		}
+	}
+	if len(pids) == 0 {
+		return nil, errors.New("found no running mariadbd or mysqld; start one, or give -p PID")
+	}
+	slices.Sort(pids)
+	return pids, nil
+}
+
+// Handle refers to one process, even if its pid is reused.
+type Handle struct {
+	PID int
+	fd  int
+}
+
+// Open returns a handle on a running process.
+func Open(pid int) (*Handle, error) {
+	if pid == os.Getpid() {
+		return nil, fmt.Errorf("cannot attach to pid %d: it is sqltime itself; give the server's pid", pid)
+	}
+	fd, err := unix.PidfdOpen(pid, 0)
+	switch {
+	case errors.Is(err, unix.EINVAL), errors.Is(err, unix.ENOENT):
+		return nil, fmt.Errorf("cannot attach to pid %d: it is a thread, not a process; give its Tgid from /proc/%d/status", pid, pid)
+	case errors.Is(err, unix.ENOSYS):
+		return nil, fmt.Errorf("cannot attach to pid %d: this kernel has no pidfd_open; recording needs a newer Linux", pid)
+	case err != nil && !errors.Is(err, unix.ESRCH):
+		return nil, fmt.Errorf("cannot attach to pid %d: %w", pid, err)
+	case err == nil:
+		h := &Handle{PID: pid, fd: fd}
+		if h.Alive() {
+			return h, nil
+		}
+		_ = h.Close() // the process being gone is the error to report
+	}
+	return nil, fmt.Errorf("cannot attach to pid %d: no such process; check the pid, or leave out -p to find the server", pid)
+}
+
+// Alive reports whether the process is still running.
+func (h *Handle) Alive() bool {
+	ready, err := unix.Poll([]unix.PollFd{{Fd: int32(h.fd), Events: unix.POLLIN}}, 0)
+	return err != nil || ready == 0
+}
+
+// Close releases the handle.
+func (h *Handle) Close() error { return unix.Close(h.fd) }

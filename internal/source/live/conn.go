@@ -1,0 +1,173 @@
+package live
+
+import (
+	"bytes"
+	"net/netip"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/probe"
+	"github.com/sqltime/sqltime/internal/wire"
+	"github.com/sqltime/sqltime/internal/wire/mysql"
+)
+
+const (
+	// A server flushes its reply when this much is buffered, or at its end.
+	flushSize = 16 << 10
+	// settleAfter is how long a reply that cannot be read must be silent to count as ended.
+	settleAfter = 500 * time.Millisecond
+)
+
+// conn is one socket. State is kept by socket, since under a pool any thread may serve it.
+type conn struct {
+	socket  uint64
+	info    *ledger.Connection
+	process *process
+	decoder wire.Decoder
+	seq     uint32
+	group   uint32
+	tcp     bool
+	fresh   bool
+
+	connected time.Duration // until its first event; 0 if unknown
+	polled    time.Duration
+	requested bool // a read has been seen
+	answered  bool // an exchange has been seen
+	stalled   bool // its last send found the buffers full
+	lastSend  int  // the length of its last event, if that was a send
+
+	mark    ledger.Mark // its running totals, as of its last event
+	lastEnd ledger.Mark // of the exchange before the open one
+	thread  *thread     // the one whose clocks carry on from mark
+	left    bool        // its last thread was seen to leave at mark
+
+	// Of the open exchange.
+	query   *ledger.Query // set only if something needed it early
+	waits   []ledger.Wait
+	samples []ledger.Sample
+}
+
+func (c *conn) busy() bool { return c.decoder.Current() != nil }
+
+// settle ends a reply whose end could not be read, if its last send looks like a last one.
+func (c *conn) settle() {
+	if !c.stalled && c.lastSend > 0 && c.lastSend < flushSize {
+		c.decoder.Settle()
+	}
+}
+
+func (c *conn) forgetStatement() {
+	c.query, c.waits, c.samples = nil, c.waits[:0], c.samples[:0]
+}
+
+// leave parts a thread from its connection. seen says whether the connection's totals run up to that moment.
+func (th *thread) leave(seen bool) {
+	if c := th.conn; c != nil {
+		c.thread, c.left = nil, seen
+	}
+	th.conn, th.parked.at = nil, 0
+}
+
+// Socket implements probe.Handler.
+func (t *tracker) Socket(e *probe.SocketEvent) {
+	c := t.conns[e.Socket]
+	if c == nil {
+		// A socket that has been used and is not in the table was closed here, or its first events were lost.
+		if !e.Established && e.SocketSeq > 0 {
+			return
+		}
+		c = t.open(e)
+	}
+	c.polled = time.Duration(e.Header.At)
+	t.checkSeq(c, e.SocketSeq)
+	t.setGroup(c, e.Group)
+	if t.stopping {
+		t.reportUnread(c, time.Duration(e.Arrived), c.polled)
+	}
+}
+
+func (t *tracker) open(e *probe.SocketEvent) *conn {
+	t.lastConnection++
+	c := &conn{
+		socket: e.Socket, seq: e.SocketSeq, process: t.processes.get(int(e.Pid)),
+		tcp: e.Family != unix.AF_UNIX, fresh: e.Fresh && e.SocketSeq == 0,
+		info: &ledger.Connection{ID: t.lastConnection, PID: int(e.Pid)},
+	}
+	c.info.Client, c.info.Server = addresses(e)
+	if c.fresh && e.Connected != 0 {
+		c.connected = time.Duration(e.Connected)
+		c.info.Opened = t.wallZero.Add(c.connected)
+	}
+	c.decoder = mysql.New(wire.Options{
+		Fresh: c.fresh, Trusted: c.process.servesSQLOn(c.info.Server), KeepParams: t.keepLiterals,
+		Emit: func(x *wire.Exchange) { t.emit(c, x) },
+	})
+	t.conns[e.Socket] = c
+	return c
+}
+
+func addresses(e *probe.SocketEvent) (client, server string) {
+	if e.Family == unix.AF_UNIX {
+		path, _, _ := bytes.Cut(e.Path[:], []byte{0})
+		if e.PeerPid == 0 {
+			return "local", string(path)
+		}
+		return "pid " + strconv.Itoa(int(e.PeerPid)), string(path)
+	}
+	format := func(address [16]byte, port uint16) string {
+		ip := netip.AddrFrom16(address).Unmap()
+		if e.Family == unix.AF_INET {
+			ip = netip.AddrFrom4([4]byte(address[:4]))
+		}
+		return netip.AddrPortFrom(ip, port).String()
+	}
+	return format(e.PeerAddress, e.PeerPort), format(e.Address, e.Port)
+}
+
+func (t *tracker) setGroup(c *conn, group uint32) {
+	if group != c.group {
+		c.group = group
+		c.process.pooled = true
+	}
+}
+
+// describe brings the connection's row up to date with its session.
+func (c *conn) describe() *ledger.Connection {
+	s, old := c.decoder.Session(), c.info
+	// A connection joins its pool only after its login, which waits for a pool thread all the same.
+	pooled := c.group != 0 || !c.answered && c.process.pooled
+	if s.User != old.User || s.Database != old.Database || s.ServerID != old.ServerID || pooled != old.Pooled {
+		info := *old
+		info.User, info.Database, info.ServerID, info.Pooled = s.User, s.Database, s.ServerID, pooled
+		c.info = &info
+		if s.Version != "" {
+			c.process.Version = s.Version
+		}
+	}
+	return c.info
+}
+
+// end stops following a connection, which may still be open.
+func (t *tracker) end(c *conn) {
+	c.settle()
+	c.decoder.Close()
+	if c.thread != nil {
+		c.thread.leave(false)
+	}
+	if s := c.decoder.Session(); !c.answered && !s.Foreign && s.Resyncs > 1 {
+		t.unfollowed++
+	}
+	delete(t.conns, c.socket)
+}
+
+func (t *tracker) close(c *conn) {
+	t.end(c)
+	if c.answered && !t.stopping {
+		info := *c.describe()
+		info.Closed = t.wallZero.Add(max(c.mark.At, c.polled))
+		t.sink.Connection(&info)
+	}
+}

@@ -1,0 +1,187 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/host"
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/probe"
+)
+
+const (
+	drainEvery = 20 * time.Millisecond
+	tickEvery  = time.Second
+	sweepEvery = 5 * time.Second
+	// settleLimit bounds the wait for an event that a preempted thread has left half written.
+	settleLimit = 300 * time.Millisecond
+)
+
+// ErrStop is what a tick returns to end the recording without an error.
+var ErrStop = errors.New("stop recording")
+
+// Permitted says, at no cost, whether this process lacks the privilege to record.
+func Permitted() error { return probe.Permitted() }
+
+// Options say what to record.
+type Options struct {
+	PIDs         []int
+	KeepLiterals bool
+}
+
+// Session is a recording in progress.
+type Session struct {
+	probe   *probe.Probe
+	tracker *tracker
+	targets []*host.Handle
+	facts   ledger.Facts
+}
+
+// Attach starts tracing. Statements go to the sink during Run.
+func Attach(o Options, sink ledger.Sink) (*Session, error) {
+	s := &Session{facts: ledger.Facts{Host: host.Describe()}}
+	ps := &processes{lookUp: host.DescribeProcess, byPID: map[int]*process{}, countsReads: host.CountsReads()}
+	for _, pid := range o.PIDs {
+		target, err := host.Open(pid)
+		if err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+		s.targets = append(s.targets, target)
+		ps.get(pid)
+	}
+	var err error
+	if s.probe, err = probe.Attach(probe.Options{PIDs: o.PIDs}); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot attach to pid %d: %w", o.PIDs[0], err), s.Close())
+	}
+	s.facts.Started = time.Now()
+	s.tracker = newTracker(sink, o.KeepLiterals, ps, probe.Now())
+	s.setWallClock()
+	return s, nil
+}
+
+// setWallClock follows steps of the wall clock. Durations never depend on it.
+func (s *Session) setWallClock() {
+	zero := time.Now().Round(0).Add(-probe.Now())
+	if zero.Sub(s.tracker.wallZero).Abs() > 10*time.Millisecond {
+		s.tracker.wallZero = zero
+	}
+}
+
+// Run records until the context ends, every target has exited, or tick fails. It calls tick once a second.
+// However it ends, the statements still in flight reach the sink.
+func (s *Session) Run(ctx context.Context, tick func() error) error {
+	err := s.follow(ctx, tick)
+	if errors.Is(err, ErrStop) {
+		err = nil
+	}
+	return errors.Join(err, s.stop())
+}
+
+func (s *Session) follow(ctx context.Context, tick func() error) error {
+	drains := time.NewTicker(drainEvery)
+	defer drains.Stop()
+	lastTick, lastSweep := probe.Now(), probe.Now()
+	for ctx.Err() == nil {
+		if s.probe.Backlog() < 0.1 {
+			select {
+			case <-ctx.Done():
+			case <-drains.C:
+			}
+		}
+		now := probe.Now()
+		if !s.probe.Drain(s.tracker) {
+			time.Sleep(time.Millisecond)
+		}
+		if !slices.ContainsFunc(s.targets, (*host.Handle).Alive) {
+			return nil
+		}
+		if now-lastSweep >= sweepEvery {
+			lastSweep = now
+			if err := s.pollSockets(); err != nil {
+				return err
+			}
+		}
+		if now-lastTick >= tickEvery {
+			lastTick = now
+			s.setWallClock()
+			s.tracker.flush(now)
+			if err := tick(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Session) pollSockets() error {
+	began, lost := probe.Now(), s.probe.Lost()
+	if err := s.probe.PollSockets(); err != nil {
+		return err
+	}
+	if s.drainAll() && s.probe.Lost() == lost {
+		s.tracker.sweep(began)
+	}
+	return nil
+}
+
+// drainAll drains every event sent so far, and reports whether it could.
+func (s *Session) drainAll() bool {
+	for deadline := time.Now().Add(settleLimit); !s.probe.Drain(s.tracker); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+// stop polls sockets before threads, so that a queued request is matched with holders that are still running.
+func (s *Session) stop() error {
+	s.drainAll()
+	s.tracker.stopping = true
+	err := s.probe.PollSockets()
+	s.drainAll()
+	err = errors.Join(err, s.probe.PollThreads())
+	s.drainAll()
+	s.tracker.stop(probe.Now())
+	s.facts.Ended = time.Now()
+	return err
+}
+
+// Facts describes the recording so far.
+func (s *Session) Facts() ledger.Facts {
+	f := s.facts
+	if f.Ended.IsZero() {
+		f.Ended = time.Now()
+	}
+	f.LostEvents = s.probe.Lost()
+	for _, target := range s.targets {
+		p := s.tracker.processes.get(target.PID).Process
+		f.Processes = append(f.Processes, p)
+		if !target.Alive() {
+			f.Warnings = append(f.Warnings, fmt.Sprintf("%s (pid %d) exited during the recording", p.Name, p.PID))
+		}
+	}
+	if f.LostEvents > 0 {
+		f.Warnings = append(f.Warnings, fmt.Sprintf(
+			"%d events were lost because sqltime fell behind, so statements are missing; those shown are whole", f.LostEvents))
+	}
+	if n := s.tracker.unfollowed; n > 0 {
+		f.Warnings = append(f.Warnings, fmt.Sprintf("%d connections carried bytes in which no statement could be found", n))
+	}
+	return f
+}
+
+// Close detaches the probe.
+func (s *Session) Close() error {
+	var err error
+	if s.probe != nil {
+		err = s.probe.Close()
+	}
+	for _, target := range s.targets {
+		err = errors.Join(err, target.Close())
+	}
+	return err
+}

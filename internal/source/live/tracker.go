@@ -1,0 +1,196 @@
+// Package live turns the probe's events into statements.
+package live
+
+import (
+	"time"
+
+	"github.com/sqltime/sqltime/internal/fingerprint"
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/probe"
+	"github.com/sqltime/sqltime/internal/wire"
+)
+
+// tracker follows every connection and thread of the traced processes. It is a probe.Handler and does no I/O.
+type tracker struct {
+	sink         ledger.Sink
+	keepLiterals bool
+	processes    *processes
+	queries      *fingerprint.Table
+
+	began    time.Duration // when recording did
+	wallZero time.Time     // the wall-clock time at which the monotonic clock read zero
+	stopping bool
+
+	conns   map[uint64]*conn
+	threads map[uint32]*thread
+	pool    pool
+	outside map[sampleKey]*ledger.Sample // samples outside any statement, since the last flush
+
+	lastConnection, lastStatement uint64
+	unfollowed                    int // connections on which the decoder never found a request
+
+	// Reused, so that a statement allocates nothing.
+	chunk     wire.Chunk
+	statement ledger.Statement
+}
+
+// thread is a traced thread as of its last read or send.
+type thread struct {
+	id     uint32
+	seq    uint32
+	last   reading
+	conn   *conn   // the connection that it is working for, if any
+	parked reading // when it went idle with conn unanswered; zero if it has not
+}
+
+// reading is a thread's clocks at one instant.
+type reading struct {
+	at     time.Duration
+	clocks probe.Clocks
+}
+
+func newTracker(sink ledger.Sink, keepLiterals bool, processes *processes, now time.Duration) *tracker {
+	return &tracker{
+		sink: sink, keepLiterals: keepLiterals, processes: processes, queries: fingerprint.NewTable(), began: now,
+		conns: map[uint64]*conn{}, threads: map[uint32]*thread{}, outside: map[sampleKey]*ledger.Sample{},
+	}
+}
+
+func (t *tracker) thread(id uint32) *thread {
+	th := t.threads[id]
+	if th == nil {
+		th = &thread{id: id}
+		t.threads[id] = th
+	}
+	return th
+}
+
+// IO implements probe.Handler.
+func (t *tracker) IO(e *probe.IOEvent, data, tail []byte) {
+	th := t.thread(e.Header.Tid)
+	c := th.conn
+	if c == nil || c.socket != e.Socket {
+		c = t.conns[e.Socket]
+	}
+	if e.ThreadSeq != th.seq+1 {
+		// Its clocks have run through work that we did not see.
+		th.leave(false)
+	}
+	th.seq = e.ThreadSeq
+	if c == nil {
+		th.leave(false)
+		return
+	}
+	t.checkSeq(c, e.SocketSeq-1)
+	c.seq = e.SocketSeq
+	t.setGroup(c, e.Group)
+
+	chunk := &t.chunk
+	chunk.Len, chunk.Data, chunk.Tail = int(e.Len), data, tail
+	chunk.TCPSeq = ledger.Count{N: int64(e.TcpSeq), Known: c.tcp}
+	t.account(c, th, e, chunk)
+
+	c.stalled = e.Header.Kind == probe.Stall
+	switch e.Header.Kind {
+	case probe.Read:
+		c.lastSend, c.requested = 0, true
+		c.decoder.Request(chunk)
+	case probe.Send:
+		c.lastSend = chunk.Len
+		if !c.requested && !c.fresh {
+			t.noteEarlierStatement(c)
+		}
+		c.decoder.Reply(chunk)
+	case probe.Close:
+		t.close(c)
+	}
+}
+
+// checkSeq drops what is open on a connection if any of its events were lost.
+func (t *tracker) checkSeq(c *conn, seq uint32) {
+	if seq == c.seq {
+		return
+	}
+	c.seq = seq
+	c.decoder.Lose()
+	c.forgetStatement()
+	c.connected = 0
+	if c.thread != nil {
+		c.thread.leave(false)
+	}
+}
+
+// Thread implements probe.Handler.
+func (t *tracker) Thread(e *probe.ThreadEvent) {
+	th := t.threads[e.Header.Tid]
+	if th == nil {
+		return
+	}
+	if e.ThreadSeq != th.seq {
+		th.leave(false)
+	}
+	now := reading{time.Duration(e.Header.At), e.Clocks}
+	switch e.Header.Kind {
+	case probe.Park:
+		// A thread that is woken only to go back to sleep has been idle since it first parked.
+		if th.parked.at == 0 || !e.Unparked || cpuBetween(&th.parked, &now) > dispatchTime {
+			th.parked = now
+		}
+	case probe.Exit:
+		t.finishWork(th, e, &now)
+		delete(t.threads, th.id)
+	case probe.Polled:
+		if t.stopping {
+			t.finishWork(th, e, &now)
+		}
+	}
+}
+
+// finishWork closes the statement that a thread is in, if any, as unfinished.
+func (t *tracker) finishWork(th *thread, e *probe.ThreadEvent, now *reading) {
+	c := th.conn
+	if c == nil {
+		return
+	}
+	c.settle()
+	if !c.busy() {
+		th.leave(false)
+		return
+	}
+	c.advance(&th.last, now)
+	if start := time.Duration(e.WaitStart); e.Wait != probe.Running && e.Wait != probe.WaitCPU {
+		c.addWait(unendedWait(e.Wait, start, now.at))
+	}
+	t.close(c)
+}
+
+// flush passes on what would otherwise wait for another event that may never come.
+func (t *tracker) flush(now time.Duration) {
+	for _, c := range t.conns {
+		if c.lastSend > 0 && now-c.mark.At > settleAfter {
+			c.settle()
+		}
+	}
+	t.flushSamples()
+}
+
+// sweep closes the connections that a poll begun at the given time did not find.
+func (t *tracker) sweep(pollBegan time.Duration) {
+	for _, c := range t.conns {
+		if max(c.polled, c.mark.At) < pollBegan {
+			t.close(c)
+		}
+	}
+}
+
+// stop ends the statements that no thread was found in.
+func (t *tracker) stop(now time.Duration) {
+	for _, c := range t.conns {
+		c.settle()
+		if c.busy() && c.thread == nil {
+			t.fillGap(c, now)
+		}
+		t.end(c)
+	}
+	t.flushSamples()
+}
