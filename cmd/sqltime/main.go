@@ -1,0 +1,12 @@
+// Command sqltime is time(1) for SQL statements.
+package main
+
+import (
+	"os"
+
+	"github.com/sqltime/sqltime/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Main(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+}

@@ -1,0 +1,82 @@
+// Package cli is the command line: flags and wiring, one file for each command.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/sqltime/sqltime/internal/render"
+)
+
+// Streams are a command's standard streams.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// The exit statuses.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// exitError ends a command with a status. Any other error that a command returns is a usage error.
+type exitError struct {
+	status int
+	err    error // may be nil, if there is nothing to say
+}
+
+func (e *exitError) Error() string { return fmt.Sprint(e.err) }
+
+// failed marks an error as coming from the work, not from how the command was called.
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &exitError{exitFailed, err}
+}
+
+// Main runs the command line and returns the exit status.
+func Main(args []string, streams Streams) int {
+	root := &cobra.Command{
+		Use:   "sqltime",
+		Short: "time(1) for SQL statements",
+		Long: "sqltime splits each SQL statement's time into parts that add up, including the time\n" +
+			"that the database's own timers miss, and names the cause and the fix.",
+		Example:       "  sudo sqltime record -d 30s",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(recordCommand(streams), reportCommand(streams))
+	root.SetArgs(args)
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.Err)
+
+	command, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	exit := &exitError{exitUsage, fmt.Errorf("%s; see %s --help", strings.TrimSpace(err.Error()), command.CommandPath())}
+	errors.As(err, &exit)
+	if exit.err != nil {
+		say(streams.Err, "sqltime: %s", exit.err)
+	}
+	return exit.status
+}
+
+// say writes one harmless line. There is nowhere to report its failure.
+func say(w io.Writer, format string, args ...any) {
+	_, _ = fmt.Fprintln(w, strings.Join(strings.Fields(render.Printable(fmt.Sprintf(format, args...))), " "))
+}
+
+func isTerminal(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+
+	"github.com/spf13/pflag"
+
+	"github.com/sqltime/sqltime/internal/finding"
+	"github.com/sqltime/sqltime/internal/render"
+	"github.com/sqltime/sqltime/internal/summary"
+)
+
+// reportFlags are those of every command that ends in a report.
+type reportFlags struct {
+	format choice
+	top    uint
+}
+
+func (r *reportFlags) register(flags *pflag.FlagSet) {
+	r.format = oneOf("text", "json")
+	flags.Var(&r.format, "format", "the report's format")
+	flags.UintVar(&r.top, "top", 10, "how many queries the text report lists; 0 for all")
+}
+
+func (r *reportFlags) write(w io.Writer, s *summary.Summary) error {
+	findings := finding.All(s)
+	if r.format.value == "json" {
+		return render.JSON(w, s, findings)
+	}
+	return render.Text(w, s, findings, render.TextOptions{Color: wantsColor(w), Top: int(r.top)})
+}
+
+func wantsColor(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
+
+var reportStart = regexp.MustCompile(`^(\{\n  "version": 1,\n  "statements"|(No|[\d,]+) problems?( in |, ))`)
+
+// writeFile writes a report to a file. It replaces an earlier report, but nothing else.
+func writeFile(path string, write func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !isReport(path) {
+		return fmt.Errorf("%s exists and is not a report; remove it, or choose another name with -o", path)
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	if err == nil {
+		err = errors.Join(write(f), f.Close())
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("cannot write %s: %w; choose another place with -o", path, pathErr.Err)
+	}
+	return err
+}
+
+func isReport(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	start, _ := io.ReadAll(io.LimitReader(f, 64)) // what cannot be read does not match
+	return reportStart.Match(start)
+}

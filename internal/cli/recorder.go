@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/recording"
+	"github.com/sqltime/sqltime/internal/source/live"
+	"github.com/sqltime/sqltime/internal/summary"
+	"github.com/sqltime/sqltime/internal/unit"
+)
+
+// recorderFlags are those of every command that records.
+type recorderFlags struct {
+	duration     duration
+	dir          string
+	maxSize      size
+	keepLiterals bool
+	report       reportFlags
+}
+
+func (f *recorderFlags) register(flags *pflag.FlagSet) {
+	f.maxSize = 1e9
+	flags.VarP(&f.duration, "duration", "d", "stop after this long, such as 30s")
+	flags.StringVarP(&f.dir, "output", "o", "", "the new `DIR` to record to (default sqltime-TIMESTAMP)")
+	flags.Var(&f.maxSize, "max-size", "stop when the recording is this large")
+	flags.BoolVar(&f.keepLiterals, "keep-literals", false, "store each statement's full text and parameters, except passwords")
+	f.report.register(flags)
+}
+
+// recorder wires a live session to a recording and a summary.
+type recorder struct {
+	dir      string
+	duration time.Duration
+	session  *live.Session
+	writer   *recording.Writer
+	builder  *summary.Builder
+}
+
+func (f *recorderFlags) start(targets []int) (*recorder, error) {
+	r := &recorder{dir: f.dir, duration: time.Duration(f.duration), builder: summary.NewBuilder()}
+	if r.dir == "" {
+		r.dir = freeName("sqltime-" + time.Now().Format("20060102-150405"))
+	}
+	var err error
+	if r.writer, err = recording.Create(r.dir, recording.Options{MaxSize: int64(f.maxSize), Owner: invoker()}); err != nil {
+		return nil, err
+	}
+	r.session, err = live.Attach(live.Options{PIDs: targets, KeepLiterals: f.keepLiterals}, ledger.Tee{r.writer, r.builder})
+	if err != nil {
+		return nil, errors.Join(err, r.writer.Discard())
+	}
+	return r, nil
+}
+
+// freeName numbers a name that is taken, as when two recordings start in one second.
+func freeName(base string) string {
+	name := base
+	for n := 2; ; n++ {
+		if _, err := os.Lstat(name); err != nil {
+			return name
+		}
+		name = base + "-" + strconv.Itoa(n)
+	}
+}
+
+// invoker is the user behind sudo, or nil.
+func invoker() *recording.Owner {
+	uid, uidErr := strconv.Atoi(os.Getenv("SUDO_UID"))
+	gid, gidErr := strconv.Atoi(os.Getenv("SUDO_GID"))
+	if os.Geteuid() != 0 || uidErr != nil || gidErr != nil {
+		return nil
+	}
+	return &recording.Owner{UID: uid, GID: gid}
+}
+
+func (r *recorder) subjects() string {
+	var names []string
+	for _, p := range r.session.Facts().Processes {
+		names = append(names, fmt.Sprintf("%s (pid %d)", p.Name, p.PID))
+	}
+	return strings.Join(names, ", ")
+}
+
+// run records to the end. It returns a summary of what it saw even when it fails.
+func (r *recorder) run(ctx context.Context, progress *progress) (*summary.Summary, error) {
+	if r.duration > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, r.duration)
+		defer cancel()
+	}
+	var full error
+	err := r.session.Run(ctx, func() error {
+		facts := r.session.Facts()
+		progress.show(func() string { return r.status(facts) })
+		err := r.writer.Flush(facts)
+		if errors.Is(err, recording.ErrFull) {
+			full = err
+			return live.ErrStop
+		}
+		return err
+	})
+	progress.clear()
+	facts := r.session.Facts()
+	if full != nil {
+		facts.Warnings = append(facts.Warnings, "stopped early: "+full.Error())
+	}
+	closeErr := errors.Join(r.session.Close(), r.writer.Close(facts))
+	if err == nil {
+		err = closeErr
+	}
+	return r.builder.Finish(facts), err
+}
+
+func (r *recorder) status(facts ledger.Facts) string {
+	text := facts.Ended.Sub(facts.Started).Round(time.Second).String()
+	if r.duration > 0 {
+		text += " of " + r.duration.String()
+	}
+	text += ", " + unit.Count(r.builder.Statements(), "statement", "statements") + ", " + unit.Bytes(r.writer.Size())
+	if facts.LostEvents > 0 {
+		text += ", " + unit.Number(facts.LostEvents) + " events lost"
+	}
+	return text
+}

@@ -1,0 +1,69 @@
+package finding
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/summary"
+	"github.com/sqltime/sqltime/internal/unit"
+)
+
+const (
+	// A cache that misses reads whole pages, of 4 kB or more. Reads that average less than this are of rows.
+	rowSizedRead = 2048
+	manyReads    = 100 // in one call
+)
+
+// perRowReads reports queries that make a read syscall for each row, as MyISAM does since it caches no rows.
+// It looks like plain CPU time.
+func perRowReads(s *summary.Summary) []Finding {
+	var hits []hit
+	for _, q := range s.Queries {
+		if cost, inMinute, _ := rowReads(q); cost > 0 {
+			hits = append(hits, hit{q, cost, inMinute, isTenth(cost, q.Total)})
+		}
+	}
+	f, ok := weigh("per-row-reads", hits, false)
+	if !ok {
+		return nil
+	}
+	q := f.Queries[0]
+	cost, _, file := rowReads(q)
+	calls, _ := q.ReadCalls.Get()
+	bytes, _ := q.ReadBytes.Get()
+	f.Evidence = fmt.Sprintf("%s made %s read syscalls in %s, of %s each, mostly on %s. They took about %s, %s of its time.%s",
+		quote(q.SQL), unit.Number(calls), unit.Count(q.Calls, "call", "calls"), unit.Bytes(bytes/calls), file,
+		unit.Duration(cost), unit.Percent(cost, q.Total), alsoHit(&f))
+	f.Fix = "Keep the table in an engine that caches rows, with a cache large enough for it, or read fewer rows."
+	if strings.HasSuffix(file, ".MYD") {
+		f.Evidence += " MyISAM has no row cache."
+		f.Fix = "ALTER TABLE ... ENGINE=InnoDB (or Aria), with a cache large enough for the table. " +
+			"Or SET GLOBAL myisam_use_mmap=1, then FLUSH TABLES."
+	}
+	return []Finding{f}
+}
+
+// rowReads returns the CPU time that a query spent reading row by row, and the file that took most of it.
+func rowReads(q *summary.Query) (cost, inMinute time.Duration, file string) {
+	calls, counted := q.ReadCalls.Get()
+	bytes, _ := q.ReadBytes.Get()
+	if !counted || calls < manyReads*q.Calls || bytes/calls >= rowSizedRead {
+		return 0, 0, ""
+	}
+	for _, call := range q.Profile.Syscalls() {
+		if isFileRead(call) {
+			cost += q.Scale(call.Sampled.Time)
+			inMinute += q.Scale(call.Sampled.InMinute)
+			if file == "" {
+				file = call.Path
+			}
+		}
+	}
+	return cost, inMinute, file
+}
+
+func isFileRead(call *summary.Syscall) bool {
+	reads := call.Name == "read" || call.Name == "pread64" || call.Name == "lseek"
+	return reads && call.Path != "" && !strings.HasPrefix(call.Path, "(")
+}

@@ -1,0 +1,57 @@
+package finding
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/summary"
+)
+
+const (
+	// A problem costs this much within a minute, and a tenth of a query, of its slowest 1%, or of the program.
+	problemCost = 100 * time.Millisecond
+	// Less than this in all is not worth a note.
+	noteCost = 10 * time.Millisecond
+)
+
+func isTenth(part, whole time.Duration) bool { return part > 0 && part*10 >= whole }
+
+// hit is what a cause cost one query.
+type hit struct {
+	query          *summary.Query
+	cost, inMinute time.Duration
+	felt           bool // it is a tenth of the query, or of its slowest 1%
+}
+
+// weigh makes a finding of hits, without its words. overall says that together they are a problem, whatever
+// each is alone. It returns false if they are too small to mention.
+func weigh(id string, hits []hit, overall bool) (Finding, bool) {
+	f := Finding{ID: id, Severity: Note}
+	if overall || slices.ContainsFunc(hits, func(h hit) bool { return h.felt && h.inMinute >= problemCost }) {
+		f.Severity = Problem
+		hits = slices.DeleteFunc(hits, func(h hit) bool { return !h.felt })
+	}
+	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(b.cost, a.cost) })
+	for _, h := range hits {
+		f.Queries = append(f.Queries, h.query)
+		f.Cost += h.cost
+	}
+	return f, f.Cost >= noteCost
+}
+
+// weighWaits weighs one kind of waiting over all queries.
+func weighWaits(id string, s *summary.Summary, cause summary.Cause) (Finding, bool) {
+	var hits []hit
+	for _, q := range s.Queries {
+		c := q.Cost(cause)
+		if c.Time == 0 {
+			continue
+		}
+		inTail, tail := q.Tail(cause)
+		felt := isTenth(c.Time, q.Total) || isTenth(inTail, tail) && inTail >= min(problemCost, c.Time)
+		hits = append(hits, hit{q, c.Time, c.InMinute, felt})
+	}
+	all := s.All.Cost(cause)
+	return weigh(id, hits, all.InMinute >= problemCost && isTenth(all.Time, s.All.Total))
+}

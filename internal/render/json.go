@@ -1,0 +1,144 @@
+// Package render writes a summary and its findings for people and for programs.
+package render
+
+import (
+	"encoding/json"
+	"io"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/finding"
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/summary"
+)
+
+// Fields may be added to these. None may be renamed or change its meaning.
+type (
+	jsonReport struct {
+		Version      int              `json:"version"`
+		Statements   int64            `json:"statements"`
+		Unfinished   int64            `json:"unfinished"`
+		TotalSeconds float64          `json:"total_seconds"`
+		LostEvents   int64            `json:"lost_events"`
+		Started      *time.Time       `json:"started"`
+		Ended        *time.Time       `json:"ended"`
+		Processes    []ledger.Process `json:"processes"`
+		Warnings     []string         `json:"warnings"`
+		Findings     []jsonFinding    `json:"findings"`
+		Queries      []jsonQuery      `json:"queries"`
+		Requests     []struct{}       `json:"requests"`
+		Syscalls     []jsonSyscall    `json:"syscalls"`
+	}
+	jsonFinding struct {
+		ID       string           `json:"id"`
+		Severity finding.Severity `json:"severity"`
+		Queries  []string         `json:"queries"`
+		Seconds  float64          `json:"seconds"`
+		Evidence string           `json:"evidence"`
+		Fix      string           `json:"fix"`
+	}
+	jsonQuery struct {
+		ID               string        `json:"id"`
+		SQL              string        `json:"sql"`
+		Kind             ledger.Kind   `json:"kind"`
+		Side             ledger.Side   `json:"side"`
+		Calls            int64         `json:"calls"`
+		Errors           int64         `json:"errors"`
+		Unfinished       int64         `json:"unfinished"`
+		TotalSeconds     float64       `json:"total_seconds"`
+		P50Seconds       float64       `json:"p50_seconds"`
+		P95Seconds       float64       `json:"p95_seconds"`
+		P99Seconds       float64       `json:"p99_seconds"`
+		MaxSeconds       float64       `json:"max_seconds"`
+		Parts            jsonParts     `json:"parts"`
+		ServerSeconds    *float64      `json:"server_seconds"`
+		KernelCPUSeconds *float64      `json:"kernel_cpu_seconds"`
+		ReadCalls        *int64        `json:"read_calls"`
+		RowsSent         *int64        `json:"rows_sent"`
+		RowsExamined     *int64        `json:"rows_examined"`
+		BytesSent        *int64        `json:"bytes_sent"`
+		Syscalls         []jsonSyscall `json:"syscalls"`
+	}
+	jsonParts struct {
+		Queue       *float64 `json:"queue"`
+		CPU         *float64 `json:"cpu"`
+		Runqueue    *float64 `json:"runqueue"`
+		Disk        *float64 `json:"disk"`
+		Blocked     *float64 `json:"blocked"`
+		Client      *float64 `json:"client"`
+		Network     *float64 `json:"network"`
+		Remote      *float64 `json:"remote"`
+		Unexplained *float64 `json:"unexplained"`
+	}
+	jsonSyscall struct {
+		Name    string  `json:"name"`
+		Path    *string `json:"path"`
+		Calls   *int64  `json:"calls"`
+		Seconds float64 `json:"seconds"`
+	}
+)
+
+// JSON writes the report for programs. What was not measured is null.
+func JSON(w io.Writer, s *summary.Summary, findings []finding.Finding) error {
+	facts := &s.Facts
+	report := jsonReport{
+		Version: 1, Statements: s.Executions.Calls, Unfinished: s.Executions.Unfinished,
+		TotalSeconds: s.Executions.Total.Seconds(), LostEvents: facts.LostEvents,
+		Started: known(facts.Started.UTC(), !facts.Started.IsZero()), Ended: known(facts.Ended.UTC(), !facts.Ended.IsZero()),
+		Processes: append([]ledger.Process{}, facts.Processes...), Warnings: append([]string{}, warnings(s)...),
+		Findings: each(findings, findingJSON), Queries: each(s.Queries, queryJSON), Requests: []struct{}{},
+		Syscalls: syscallsJSON(&s.Profile, func(d time.Duration) time.Duration { return d }),
+	}
+	return writeJSON(w, report)
+}
+
+func writeJSON(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(v)
+}
+
+func findingJSON(f finding.Finding) jsonFinding {
+	return jsonFinding{f.ID, f.Severity, each(f.Queries, func(q *summary.Query) string { return q.ID }), f.Cost.Seconds(), f.Evidence, f.Fix}
+}
+
+func queryJSON(q *summary.Query) jsonQuery {
+	p50, p95, p99 := q.Latency.Percentiles()
+	part := func(p ledger.Part) *float64 { return seconds(q.Parts[p], q.Measured.Has(p)) }
+	return jsonQuery{
+		ID: q.ID, SQL: q.SQL, Kind: q.Kind, Side: q.Side, Calls: q.Calls, Errors: q.Errors, Unfinished: q.Unfinished,
+		TotalSeconds: q.Total.Seconds(), P50Seconds: p50.Seconds(), P95Seconds: p95.Seconds(), P99Seconds: p99.Seconds(),
+		MaxSeconds: q.Latency.Max.Seconds(),
+		Parts: jsonParts{
+			part(ledger.Queue), part(ledger.CPU), part(ledger.Runqueue), part(ledger.Disk), part(ledger.Blocked),
+			part(ledger.Client), part(ledger.Network), part(ledger.Remote), part(ledger.Unexplained),
+		},
+		KernelCPUSeconds: seconds(q.KernelCPU()),
+		ReadCalls:        known(q.ReadCalls.Get()), RowsSent: known(q.RowsSent.Get()), BytesSent: known(q.BytesSent.Get()),
+		Syscalls: syscallsJSON(&q.Profile, q.Scale),
+	}
+}
+
+func syscallsJSON(p *summary.Profile, scale func(time.Duration) time.Duration) []jsonSyscall {
+	return each(p.Syscalls(), func(call *summary.Syscall) jsonSyscall {
+		return jsonSyscall{Name: call.Name, Path: known(call.Path, call.Path != ""), Seconds: scale(call.Sampled.Time).Seconds()}
+	})
+}
+
+func known[T any](value T, ok bool) *T {
+	if !ok {
+		return nil
+	}
+	return &value
+}
+
+func seconds(d time.Duration, ok bool) *float64 { return known(d.Seconds(), ok) }
+
+// each maps a slice. The result is never nil, so that an empty list is not written as null.
+func each[In, Out any](items []In, convert func(In) Out) []Out {
+	converted := make([]Out, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}

@@ -1,0 +1,159 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/sqltime/sqltime/internal/finding"
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/summary"
+	"github.com/sqltime/sqltime/internal/unit"
+)
+
+// TextOptions shape the text report.
+type TextOptions struct {
+	Color bool
+	Top   int // how many queries to list; 0 for all
+}
+
+// Text writes the report for people, in 80 columns, with the answer first.
+func Text(w io.Writer, s *summary.Summary, findings []finding.Finding, o TextOptions) error {
+	p := &page{color: o.Color}
+	problems := len(findings)
+	if i := slices.IndexFunc(findings, func(f finding.Finding) bool { return f.Severity != finding.Problem }); i >= 0 {
+		problems = i
+	}
+	p.paragraph(bold, "", headline(s, problems))
+	for _, warning := range warnings(s) {
+		p.paragraph(yellow, "Warning: ", warning+".")
+	}
+	for _, f := range findings[:problems] {
+		p.finding(s, f)
+	}
+	p.queries(s, o.Top)
+	for _, f := range findings[problems:] {
+		p.finding(s, f)
+	}
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func headline(s *summary.Summary, problems int) string {
+	text := "No problems"
+	if problems > 0 {
+		text = unit.Count(int64(problems), "problem", "problems")
+	}
+	if d := s.Duration(); d > 0 {
+		text += " in " + unit.Duration(d)
+	}
+	text += ", " + unit.Count(s.Executions.Calls, "statement", "statements")
+	names := each(s.Facts.Processes, func(p ledger.Process) string {
+		version, _, _ := strings.Cut(p.Version, "-")
+		return fmt.Sprintf("%s (pid %d)", strings.TrimSpace(p.Name+" "+version), p.PID)
+	})
+	switch {
+	case len(names) > 3:
+		text += fmt.Sprintf(" on %d processes", len(names))
+	case len(names) > 0:
+		text += " on " + strings.Join(names, ", ")
+	}
+	return text
+}
+
+func warnings(s *summary.Summary) []string {
+	all := slices.Clip(s.Facts.Warnings)
+	if len(s.Queries) == 0 && len(all) == 0 {
+		all = append(all, "no statement began during the recording; record while the load runs, or for longer with -d, "+
+			"and check that this is the server that the application uses")
+	}
+	return all
+}
+
+func (p *page) finding(s *summary.Summary, f finding.Finding) {
+	cost := unit.Duration(f.Cost) + " lost"
+	if len(f.Queries) > 0 {
+		cost += ", " + unit.Percent(f.Cost, s.All.Total) + " of all statement time"
+	}
+	p.line("")
+	if f.Severity == finding.Note {
+		p.line("%s  %s", p.paint(bold, "note: "+f.ID), cost)
+		p.paragraph(plain, "  ", f.Evidence)
+		return
+	}
+	p.line("%s  %s", p.paint(red, f.ID), cost)
+	p.paragraph(plain, "  ", f.Evidence)
+	p.paragraph(bold, "  Fix: ", f.Fix)
+}
+
+const queryRow = "%8s %10s %7s %7s %7s %7s  %s"
+
+func (p *page) queries(s *summary.Summary, top int) {
+	if len(s.Queries) == 0 {
+		return
+	}
+	shown := s.Queries
+	if top > 0 {
+		shown = shown[:min(top, len(shown))]
+	}
+	p.line("")
+	p.line("%s", p.paint(faint, fmt.Sprintf(queryRow, "total", "calls", "p50", "p95", "p99", "max", "where the time went")))
+	for _, q := range shown {
+		remark := remarks(q)
+		p.line("%s%s", p.paint(bold, clip(q.SQL, width-len(remark))), p.paint(yellow, remark))
+		p50, p95, p99 := q.Latency.Percentiles()
+		p.line(queryRow, unit.Duration(q.Total), calls(q.Calls), unit.Duration(p50), unit.Duration(p95),
+			unit.Duration(p99), unit.Duration(q.Latency.Max), p.parts(&q.Totals, width-53))
+	}
+	if hidden := len(s.Queries) - len(shown); hidden > 0 {
+		p.line("%s", p.paint(faint, "and "+unit.Count(int64(hidden), "more query", "more queries")+"; --top 0 lists all"))
+	}
+}
+
+func calls(n int64) string {
+	if n >= 100e6 {
+		return unit.Number(n/1e6) + " M"
+	}
+	return unit.Number(n)
+}
+
+func remarks(q *summary.Query) string {
+	var all []string
+	if q.Unfinished > 0 {
+		all = append(all, unit.Number(q.Unfinished)+" unfinished")
+	}
+	if q.Errors > 0 {
+		all = append(all, unit.Number(q.Errors)+" failed")
+	}
+	if len(all) == 0 {
+		return ""
+	}
+	return "  [" + strings.Join(all, ", ") + "]"
+}
+
+var partStyles = [ledger.NumParts]style{
+	ledger.Queue: "35", ledger.CPU: "32", ledger.Runqueue: "33", ledger.Disk: "34", ledger.Blocked: "31",
+	ledger.Client: "36", ledger.Network: "94", ledger.Remote: "95", ledger.Unexplained: faint,
+}
+
+// parts names the largest parts, as many as fit.
+func (p *page) parts(t *summary.Totals, room int) string {
+	var order []ledger.Part
+	for part := range ledger.NumParts {
+		if t.Parts[part] > 0 && t.Parts[part]*100 >= t.Total {
+			order = append(order, part)
+		}
+	}
+	slices.SortStableFunc(order, func(a, b ledger.Part) int { return cmp.Compare(t.Parts[b], t.Parts[a]) })
+	var named []string
+	for _, part := range order {
+		text := part.String() + " " + unit.Percent(t.Parts[part], t.Total)
+		if room -= len(text) + 1; room < -1 {
+			break
+		}
+		named = append(named, p.paint(partStyles[part], text))
+	}
+	return cmp.Or(strings.Join(named, " "), "-")
+}

@@ -1,0 +1,123 @@
+package summary
+
+import (
+	"math"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+// Cause is a kind of waiting that a finding can blame.
+type Cause uint8
+
+// The causes.
+const (
+	PoolQueue Cause = iota
+	SlowClient
+	NoCPU
+	Storage
+	numCauses
+)
+
+// Ordinary wake-ups and commits add up in a long recording, so a wait counts only where it reached these.
+const (
+	countsFrom        = time.Millisecond
+	storageCountsFrom = 10 * time.Millisecond
+	tailCountsFrom    = 50 * time.Millisecond
+)
+
+// Cost is what one cause cost one query.
+type Cost struct {
+	Busiest
+	Statements int64
+	// Worst is the longest such wait, and WorstTotal the time of the statement that it was in.
+	Worst, WorstTotal time.Duration
+
+	tail map[int]time.Duration // by the bucket of the statement's total
+}
+
+// Cost returns what a cause cost the query.
+func (q *Query) Cost(cause Cause) Cost {
+	if c := q.costs[cause]; c != nil {
+		return *c
+	}
+	return Cost{}
+}
+
+func (q *Query) addCosts(s *ledger.Statement) {
+	if s.Connection != nil && s.Connection.Pooled {
+		q.addCost(PoolQueue, s, s.Parts[ledger.Queue]-s.OwnQueue, countsFrom)
+	}
+	// A login is a conversation, and waits a round trip for each of its turns.
+	if s.Kind != ledger.Login {
+		q.addCost(SlowClient, s, s.Parts[ledger.Client], countsFrom)
+	}
+	q.addCost(NoCPU, s, s.Parts[ledger.Runqueue], countsFrom)
+	q.addCost(Storage, s, s.Parts[ledger.Disk], storageCountsFrom)
+}
+
+func (q *Query) addCost(cause Cause, s *ledger.Statement, waited, least time.Duration) {
+	if waited < least {
+		return
+	}
+	if q.costs[cause] == nil {
+		q.costs[cause] = &Cost{}
+	}
+	c := q.costs[cause]
+	c.add(s.End(), waited)
+	c.Statements++
+	if waited > c.Worst {
+		c.Worst, c.WorstTotal = waited, s.Total
+	}
+	if waited >= tailCountsFrom {
+		if c.tail == nil {
+			c.tail = map[int]time.Duration{}
+		}
+		c.tail[bucket(s.Total)] += waited
+	}
+}
+
+// bucket puts durations within 2% of each other together.
+func bucket(d time.Duration) int { return int(math.Log(float64(max(d, 1))) * 50) }
+
+// Tail returns what a cause cost the query's slowest 1% of statements, and their total time.
+func (q *Query) Tail(cause Cause) (cost, total time.Duration) {
+	c := q.costs[cause]
+	if c == nil || c.tail == nil {
+		return 0, 0
+	}
+	fastest, total := q.Latency.slowest(0.01)
+	for b, waited := range c.tail {
+		if b >= bucket(fastest)-1 {
+			cost += waited
+		}
+	}
+	return min(cost, total), total
+}
+
+// Busiest adds up time, and keeps the most that any one minute had.
+type Busiest struct {
+	Time     time.Duration
+	InMinute time.Duration
+
+	slices [6]time.Duration // of ten seconds each
+	latest int64
+}
+
+func (b *Busiest) add(at, d time.Duration) {
+	b.Time += d
+	slice, n := int64(at/(10*time.Second)), int64(len(b.slices))
+	if slice > b.latest+n || slice <= b.latest-n { // after a pause, or in the next input
+		b.slices, b.latest = [6]time.Duration{}, slice
+	}
+	for b.latest < slice {
+		b.latest++
+		b.slices[(b.latest%n+n)%n] = 0
+	}
+	b.slices[(slice%n+n)%n] += d
+	var minute time.Duration
+	for _, d := range b.slices {
+		minute += d
+	}
+	b.InMinute = max(b.InMinute, minute)
+}

@@ -1,0 +1,139 @@
+package summary
+
+import (
+	"time"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+// Query is all statements with one fingerprint.
+type Query struct {
+	ledger.Query
+	Kind ledger.Kind
+	Side ledger.Side
+	Totals
+	Latency Latency
+	Profile Profile
+
+	costs [numCauses]*Cost
+	// Waits is the time in long waits, by what they were for.
+	Waits map[WaitKey]time.Duration
+	// Holders is the thread time that other queries took while this one waited for a pool thread.
+	Holders map[ledger.Query]time.Duration
+}
+
+// WaitKey says what waits were for.
+type WaitKey struct {
+	Reason ledger.Reason
+	Path   string
+}
+
+// Totals are the sums over some statements.
+type Totals struct {
+	Calls, Errors, Unfinished int64
+	Total                     time.Duration
+	Parts                     ledger.Parts
+	Measured                  ledger.PartSet // in any of them
+	Throttled                 time.Duration
+
+	ReadCalls, ReadBytes, RowsSent, BytesSent Sum
+}
+
+// Sum adds up a figure that some statements may lack.
+type Sum struct {
+	n       int64
+	partial bool
+	some    bool
+}
+
+func (s *Sum) add(c ledger.Count) {
+	s.merge(Sum{c.N, !c.Known, c.Known})
+}
+
+func (s *Sum) merge(other Sum) {
+	s.n += other.n
+	s.partial = s.partial || other.partial
+	s.some = s.some || other.some
+}
+
+// Get returns the sum, and whether every statement had the figure.
+func (s Sum) Get() (int64, bool) { return s.n, s.some && !s.partial }
+
+func (t *Totals) addTotals(s *ledger.Statement) {
+	t.Calls++
+	if s.ErrorCode != "" {
+		t.Errors++
+	}
+	if s.Unfinished {
+		t.Unfinished++
+	}
+	t.Total += s.Total
+	t.Parts.Add(&s.Parts)
+	t.Measured |= s.Measured
+	t.Throttled += s.Throttled
+	t.ReadCalls.add(s.ReadCalls)
+	t.ReadBytes.add(s.ReadBytes)
+	t.RowsSent.add(s.RowsSent)
+	t.BytesSent.add(s.BytesSent)
+}
+
+func (t *Totals) merge(other *Totals) {
+	t.Calls += other.Calls
+	t.Errors += other.Errors
+	t.Unfinished += other.Unfinished
+	t.Total += other.Total
+	t.Parts.Add(&other.Parts)
+	t.Measured |= other.Measured
+	t.Throttled += other.Throttled
+	t.ReadCalls.merge(other.ReadCalls)
+	t.ReadBytes.merge(other.ReadBytes)
+	t.RowsSent.merge(other.RowsSent)
+	t.BytesSent.merge(other.BytesSent)
+}
+
+// mostKeys bounds each of a query's maps.
+const mostKeys = 64
+
+func (q *Query) addWait(w *ledger.Wait) {
+	if q.Waits == nil {
+		q.Waits, q.Holders = map[WaitKey]time.Duration{}, map[ledger.Query]time.Duration{}
+	}
+	key := WaitKey{w.Reason, w.Path}
+	if _, ok := q.Waits[key]; !ok && len(q.Waits) >= mostKeys {
+		key.Path = ""
+	}
+	q.Waits[key] += w.Length
+	for _, h := range w.Holders {
+		addHeavy(q.Holders, *h.Query, h.Held)
+	}
+}
+
+// addHeavy adds to a bounded map. When it is full, a heavier newcomer takes the lightest key's place.
+func addHeavy(m map[ledger.Query]time.Duration, key ledger.Query, d time.Duration) {
+	if _, ok := m[key]; !ok && len(m) >= mostKeys {
+		lightest, weight := key, d
+		for k, v := range m {
+			if v < weight || v == weight && k.ID < lightest.ID {
+				lightest, weight = k, v
+			}
+		}
+		if lightest == key {
+			return
+		}
+		delete(m, lightest)
+	}
+	m[key] += d
+}
+
+// KernelCPU estimates the share of the query's CPU time that was in the kernel, if it was ever sampled.
+func (q *Query) KernelCPU() (time.Duration, bool) {
+	return q.Scale(q.Profile.Kernel), q.Profile.Total > 0
+}
+
+// Scale turns sampled time into a share of the query's measured CPU time.
+func (q *Query) Scale(sampled time.Duration) time.Duration {
+	if q.Profile.Total == 0 {
+		return 0
+	}
+	return time.Duration(float64(q.Parts[ledger.CPU]) * float64(sampled) / float64(q.Profile.Total))
+}

@@ -1,0 +1,147 @@
+// Package summary adds statements up by query, in memory that does not grow with their number.
+package summary
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+// MostQueries is how many queries get a row of their own. Later ones share one, so that totals stay right.
+const MostQueries = 25_000
+
+var otherQueries = &ledger.Query{ID: "0000000000000000", SQL: "(other queries)"}
+
+// Summary is all that findings and reports are computed from.
+type Summary struct {
+	Facts      ledger.Facts
+	Executions *Query   // all statements together, without logins, prepares and pings
+	All        *Query   // all statements together, with them
+	Queries    []*Query // by total time
+	Profile    Profile  // of the traced processes, inside statements or not
+}
+
+// Duration is how long the input lasted, or 0 if that is unknown.
+func (s *Summary) Duration() time.Duration { return s.Facts.Ended.Sub(s.Facts.Started) }
+
+// Find returns the row of a query, or nil.
+func (s *Summary) Find(id string) *Query {
+	if i := slices.IndexFunc(s.Queries, func(q *Query) bool { return q.ID == id }); i >= 0 {
+		return s.Queries[i]
+	}
+	return nil
+}
+
+// Builder is a ledger.Sink that makes a Summary.
+type Builder struct {
+	summary Summary
+	queries map[queryKey]*Query
+	folded  bool
+
+	// The row of the latest statement, which the next one often shares.
+	lastKey *ledger.Query
+	last    *Query
+}
+
+type queryKey struct {
+	id   string
+	kind ledger.Kind // only for otherQueries; any other id has one kind
+}
+
+// NewBuilder returns an empty Builder.
+func NewBuilder() *Builder {
+	return &Builder{summary: Summary{Executions: &Query{}, All: &Query{}}, queries: map[queryKey]*Query{}}
+}
+
+// Statement implements ledger.Sink.
+func (b *Builder) Statement(s *ledger.Statement) {
+	q := b.row(s.Query)
+	if q == nil {
+		q = b.newRow(s)
+	}
+	q.addTotals(s)
+	q.Latency.add(s.Total)
+	if s.Total >= countsFrom {
+		q.addCosts(s)
+		b.summary.All.addCosts(s)
+	}
+}
+
+func (b *Builder) row(query *ledger.Query) *Query {
+	if query != b.lastKey || b.last == nil {
+		b.lastKey, b.last = query, b.queries[queryKey{id: query.ID}]
+	}
+	return b.last
+}
+
+func (b *Builder) newRow(s *ledger.Statement) *Query {
+	key, query := queryKey{id: s.Query.ID}, s.Query
+	if len(b.queries) >= MostQueries {
+		b.folded = true
+		key, query = queryKey{otherQueries.ID, ledger.Execution}, otherQueries
+		if s.Kind != ledger.Execution {
+			key.kind, query = ledger.Command, &ledger.Query{ID: "0000000000000001", SQL: "(other prepares and commands)"}
+		}
+		if q := b.queries[key]; q != nil {
+			return q
+		}
+	}
+	q := &Query{Query: *query, Kind: cmp.Or(key.kind, s.Kind), Side: s.Side}
+	b.queries[key] = q
+	return q
+}
+
+// Wait implements ledger.Sink.
+func (b *Builder) Wait(w *ledger.Wait) {
+	if q := b.row(w.Query); q != nil {
+		q.addWait(w)
+	}
+}
+
+// Sample implements ledger.Sink.
+func (b *Builder) Sample(s *ledger.Sample) {
+	b.summary.Profile.add(s)
+	if s.Query == nil {
+		return
+	}
+	if q := b.row(s.Query); q != nil {
+		q.Profile.add(s)
+	}
+}
+
+// Connection implements ledger.Sink.
+func (b *Builder) Connection(*ledger.Connection) {}
+
+// Statements is how many have been added so far.
+func (b *Builder) Statements() int64 {
+	var n int64
+	for _, q := range b.queries {
+		if q.Kind == ledger.Execution {
+			n += q.Calls
+		}
+	}
+	return n
+}
+
+// Finish returns the summary. The Builder must not be used afterwards.
+func (b *Builder) Finish(facts ledger.Facts) *Summary {
+	s := &b.summary
+	s.Facts = facts
+	for _, q := range b.queries {
+		s.Queries = append(s.Queries, q)
+		s.All.merge(&q.Totals)
+		if q.Kind == ledger.Execution {
+			s.Executions.merge(&q.Totals)
+		}
+	}
+	slices.SortFunc(s.Queries, func(a, b *Query) int {
+		return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(a.ID, b.ID))
+	})
+	if b.folded {
+		s.Facts.Warnings = append(slices.Clip(facts.Warnings),
+			"there were more than 25,000 different queries; those that came later share one row")
+	}
+	return s
+}
