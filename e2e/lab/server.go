@@ -1,0 +1,217 @@
+// Package lab starts throw-away servers on loopback, provokes incidents on them, and runs the real binary. The
+// end-to-end tests, the demo and the benchmark share it.
+package lab
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Flavor is a kind of server.
+type Flavor string
+
+// The flavors.
+const (
+	MariaDB Flavor = "mariadb"
+	MySQL   Flavor = "mysql"
+)
+
+// The account and database that every server has.
+const (
+	User     = "shopkeeper"
+	Password = "open-sesame-7731"
+	Database = "shop"
+)
+
+// Lab owns a scratch folder and whatever runs in it.
+type Lab struct {
+	Dir string
+
+	mu        sync.Mutex
+	templates map[Flavor]string
+}
+
+// New makes a lab. Its folder is on a real disk, which /tmp may not be.
+func New() (*Lab, error) {
+	dir, err := os.MkdirTemp("/var/tmp", "sqltime-lab-")
+	if err != nil {
+		return nil, err
+	}
+	return &Lab{Dir: dir, templates: map[Flavor]string{}}, os.Chmod(dir, 0o755)
+}
+
+// Close removes the folder.
+func (l *Lab) Close() error { return os.RemoveAll(l.Dir) }
+
+// Server is a running database server.
+type Server struct {
+	Flavor Flavor
+	Dir    string
+	Port   int
+	Socket string
+	PID    int
+
+	process *Process
+}
+
+// Config says how to start a server.
+type Config struct {
+	Flavor  Flavor
+	Options []string
+	Wrapper []string // a command that execs the server, such as taskset
+}
+
+// Start starts a server on a fresh copy of an empty data directory.
+func (l *Lab) Start(c Config) (*Server, error) {
+	template, err := l.template(c.Flavor)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{Flavor: c.Flavor}
+	if s.Dir, err = os.MkdirTemp(l.Dir, string(c.Flavor)+"-"); err != nil {
+		return nil, err
+	}
+	if s.Port, err = FreePort(); err != nil {
+		return nil, err
+	}
+	s.Socket = filepath.Join(s.Dir, "sock")
+	if err := errors.Join(os.Chmod(s.Dir, 0o755), Run("cp", "-a", template, s.data())); err != nil {
+		return nil, err
+	}
+	return s, s.Launch(c)
+}
+
+func (s *Server) data() string { return filepath.Join(s.Dir, "data") }
+
+// Launch starts a stopped server again, on the same data and port.
+func (s *Server) Launch(c Config) error {
+	argv, err := s.mysqlCommand()
+	if err != nil {
+		return err
+	}
+	log, err := os.Create(filepath.Join(s.Dir, "log"))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = log.Close() }()
+	argv = append(append(c.Wrapper[:len(c.Wrapper):len(c.Wrapper)], argv...), c.Options...)
+	command := exec.Command(argv[0], argv[1:]...)
+	command.Stdout, command.Stderr = log, log
+	if s.process, err = Spawn(command); err != nil {
+		return err
+	}
+	s.PID = command.Process.Pid
+	if err := s.awaitReady(); err != nil {
+		s.Kill()
+		said, _ := os.ReadFile(log.Name())
+		return fmt.Errorf("%s did not start: %w\n%s", s.Flavor, err, said)
+	}
+	return nil
+}
+
+func (s *Server) awaitReady() error {
+	for deadline := time.Now().Add(90 * time.Second); ; time.Sleep(30 * time.Millisecond) {
+		err := s.Exec("SELECT 1")
+		if err == nil || time.Now().After(deadline) || s.process.Exited() {
+			return err
+		}
+	}
+}
+
+// Kill ends the server at once.
+func (s *Server) Kill() { s.process.Kill() }
+
+// Shutdown ends the server cleanly.
+func (s *Server) Shutdown() error { return s.process.Stop(syscall.SIGTERM) }
+
+// Close ends the server and removes its data.
+func (s *Server) Close() {
+	s.Kill()
+	_ = os.RemoveAll(s.Dir) // the lab's folder goes later in any case
+}
+
+// Exec runs statements on a connection of their own.
+func (s *Server) Exec(statements ...string) error {
+	c, err := s.Connect(Unix, "")
+	if err != nil {
+		return err
+	}
+	for _, statement := range statements {
+		if _, err := c.Time(statement); err != nil {
+			return errors.Join(err, c.Close())
+		}
+	}
+	return c.Close()
+}
+
+// Transport is how a client reaches a server.
+type Transport string
+
+// The transports.
+const (
+	TCP  Transport = "tcp"
+	TCP6 Transport = "tcp6"
+	Unix Transport = "unix"
+)
+
+// Client is one connection.
+type Client struct {
+	*sql.Conn
+	pool *sql.DB
+}
+
+// Connect logs in. options are the driver's, as in a URL's query.
+func (s *Server) Connect(over Transport, options string) (*Client, error) {
+	pool, err := sql.Open("mysql", s.mysqlDSN(over, options))
+	if err != nil {
+		return nil, err
+	}
+	conn, err := pool.Conn(context.Background())
+	if err != nil {
+		return nil, errors.Join(err, pool.Close())
+	}
+	return &Client{conn, pool}, nil
+}
+
+// Close logs out.
+func (c *Client) Close() error { return errors.Join(c.Conn.Close(), c.pool.Close()) }
+
+// Time runs a statement, reads all its results, and returns how long that took by the client's clock.
+func (c *Client) Time(statement string, args ...any) (time.Duration, error) {
+	return c.TimeSlowly(0, statement, args...)
+}
+
+// TimeSlowly is Time for a client that pauses before it reads the rows.
+func (c *Client) TimeSlowly(pause time.Duration, statement string, args ...any) (time.Duration, error) {
+	began := time.Now()
+	rows, err := c.QueryContext(context.Background(), statement, args...)
+	if err != nil {
+		return time.Since(began), fmt.Errorf("%.80s: %w", statement, err)
+	}
+	time.Sleep(pause)
+	// Close reads the rows, and does so without decoding them.
+	err = errors.Join(rows.Close(), rows.Err())
+	return time.Since(began), err
+}
+
+// FreePort returns a loopback port that nothing listens on.
+func FreePort() (int, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
+}
+
+// Address is the server's IPv4 address and port.
+func (s *Server) Address() string { return "127.0.0.1:" + strconv.Itoa(s.Port) }
