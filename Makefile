@@ -1,0 +1,61 @@
+# Each target installs what it needs through scripts/install.
+SHELL := bash
+.DEFAULT_GOAL := build
+
+TOOLS := $(or $(SQLTIME_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sqltime)
+export SQLTIME_TOOLS := $(TOOLS)
+export PATH := $(TOOLS)/go/bin:$(TOOLS)/bin:$(PATH)
+export CGO_ENABLED := 0
+
+# sudo clears the environment, so what the tests read is passed by name.
+PASSED := PATH SQLTIME_TOOLS SQLTIME_CORPUS SQLTIME_FULL CI
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env $(foreach name,$(PASSED),$(if $($(name)),$(name)="$$$(name)"))
+TIMEOUT := 18m
+
+.PHONY: build unit test test-full demo bench generate generated lint help
+
+build: need-go ## Build bin/sqltime
+	go build -o bin/sqltime ./cmd/sqltime
+
+unit: need-go ## Run the tests that need no root
+	go test $(if $(value RUN),-run '$(value RUN)') ./cmd/... ./internal/...
+
+test: unit build need-test ## Run unit, then the end-to-end tests as root; RUN=regexp selects tests
+	go test -c -tags e2e -o bin/e2e.test ./e2e
+	cd e2e && $(AS_ROOT) ../bin/e2e.test -test.v -test.timeout=$(TIMEOUT) $(if $(value RUN),-test.run '$(value RUN)')
+
+test-full: need-mysql ## Run test with the long cases, and on MySQL too
+	SQLTIME_FULL=1 $(MAKE) test TIMEOUT=90m
+
+demo: build need-mariadb ## Stage the incidents on a scratch server and report on them, as root
+	go build -o bin/demo ./e2e/demo
+	$(AS_ROOT) bin/demo
+
+bench: build need-test ## Measure what recording costs, as root; ARGS= passes flags
+	go build -o bin/bench ./e2e/bench
+	$(AS_ROOT) bin/bench $(ARGS)
+
+generate: need-go need-bpf ## Rebuild the BPF object and its Go types
+	go generate ./...
+
+# It compares with the files as they were, not with the last commit, so that it works on uncommitted changes too.
+generated: need-go need-bpf ## Fail if generate or go mod tidy would change a file
+	@sums() { git ls-files -z --cached --others --exclude-standard | xargs -0 sha256sum 2>/dev/null; }; \
+	before=$$(sums); go generate ./... || exit; \
+	diff <(echo "$$before") <(sums) || { echo "generated files were stale; commit the new ones" >&2; exit 1; }
+	go mod tidy -diff
+
+lint: need-lint ## Check the Go, the shell scripts and the C
+	golangci-lint run --build-tags e2e ./...
+	go vet -tags e2e ./...
+	shellcheck scripts/* .ci/run
+	"$$(command -v clang-tidy-16 || echo clang-tidy)" --quiet internal/probe/bpf/probe.c -- -target bpfel -mcpu=v3 -O2 -Wno-c2x-extensions
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+need-%:
+	@scripts/install $*
+
+# Two installs at once would fight over the package manager's lock.
+.NOTPARALLEL:
