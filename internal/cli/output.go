@@ -37,7 +37,7 @@ func (r *reportFlags) write(w io.Writer, s *summary.Summary) error {
 
 func wantsColor(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
 
-var reportStart = regexp.MustCompile(`^(\{\n  "version": 1,\n  "statements"|(No|[\d,]+) problems?( in |, ))`)
+var reportStart = regexp.MustCompile(`^(\{\n  "version": 1,\n  "statements"|(No|[\d,]+) problems?( in [\d.]+ \S+)?, [\d,]+ statement)`)
 
 // writeFile writes a report to a file. It replaces an earlier report, but nothing else.
 func writeFile(path string, write func(io.Writer) error) error {

@@ -3,7 +3,10 @@ package render
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/sqltime/sqltime/internal/finding"
@@ -92,11 +95,21 @@ func JSON(w io.Writer, s *summary.Summary, findings []finding.Finding) error {
 }
 
 func writeJSON(w io.Writer, v any) error {
-	encoder := json.NewEncoder(w)
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(v)
+	if err := encoder.Encode(v); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, unescapedControls.ReplaceAllStringFunc(encoded.String(), func(control string) string {
+		return fmt.Sprintf(`\u%04x`, []rune(control)[0])
+	}))
+	return err
 }
+
+// unescapedControls are what encoding/json lets through and a terminal acts on.
+var unescapedControls = regexp.MustCompile(`[\x{7f}-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
 
 func findingJSON(f finding.Finding) jsonFinding {
 	return jsonFinding{f.ID, f.Severity, each(f.Queries, func(q *summary.Query) string { return q.ID }), f.Cost.Seconds(), f.Evidence, f.Fix}

@@ -1,0 +1,133 @@
+package live
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sqltime/sqltime/internal/host"
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/probe"
+)
+
+const (
+	us = time.Microsecond
+	ms = time.Millisecond
+)
+
+// stage plays the probe's part for a pooled server that was running before the recording, and is the sink.
+type stage struct {
+	*tracker
+	now        time.Duration
+	socketSeq  map[uint64]uint32
+	threadSeq  map[uint32]uint32
+	clocks     map[uint32]probe.Clocks
+	losing     bool // reads and sends do not reach the tracker
+	statements []ledger.Statement
+	waits      []ledger.Wait
+}
+
+type stageSink struct{ *stage }
+
+func (s stageSink) Statement(st *ledger.Statement) { s.statements = append(s.statements, *st) }
+func (s stageSink) Wait(w *ledger.Wait)            { s.waits = append(s.waits, *w) }
+func (stageSink) Sample(*ledger.Sample)            {}
+func (stageSink) Connection(*ledger.Connection)    {}
+
+// newStage has sockets 1 to 3, each past its first statement so that its framing is certain.
+func newStage() *stage {
+	s := &stage{now: time.Hour, socketSeq: map[uint64]uint32{}, threadSeq: map[uint32]uint32{}, clocks: map[uint32]probe.Clocks{}}
+	lookUp := func(pid int) (ledger.Process, host.Server) { return ledger.Process{PID: pid}, host.MySQL }
+	s.tracker = newTracker(stageSink{s}, false, &processes{lookUp: lookUp, byPID: map[int]*process{}}, s.now)
+	for socket := uint64(1); socket <= 3; socket++ {
+		s.pollSocket(socket, 0)
+		s.read(99, socket, lead{}, "do 0")
+		s.pass(ms)
+		s.reply(99, socket)
+	}
+	s.pass(time.Second)
+	s.statements = nil
+	return s
+}
+
+// pass lets time go by, which is CPU time for any thread that is in a statement.
+func (s *stage) pass(d time.Duration) { s.now += d }
+
+// spend lets time go by with a thread in one part.
+func (s *stage) spend(tid uint32, part ledger.Part, d time.Duration) {
+	c := s.clocks[tid]
+	if clock := map[ledger.Part]*uint64{
+		ledger.Runqueue: &c.Runqueue, ledger.Disk: &c.Disk, ledger.Blocked: &c.Blocked, ledger.Client: &c.Client, ledger.Unexplained: &c.Unknown,
+	}[part]; clock != nil {
+		*clock += uint64(d)
+	}
+	s.clocks[tid] = c
+	s.pass(d)
+}
+
+func (s *stage) header(kind probe.Kind, tid uint32) probe.Header {
+	return probe.Header{Kind: kind, Tid: tid, At: uint64(s.now)}
+}
+
+// lead is what came before a read or send, in order. handed is the listener's wait for a CPU, within queue.
+type lead struct {
+	queue, runqueue, cpu, handed time.Duration
+	unparked                     bool
+}
+
+func (s *stage) transfer(kind probe.Kind, tid uint32, socket uint64, l lead, data []byte) {
+	s.socketSeq[socket]++
+	s.threadSeq[tid]++
+	free := s.now - l.cpu - l.runqueue
+	e := probe.IOEvent{
+		Header: s.header(kind, tid), Socket: socket, Group: 1, SocketSeq: s.socketSeq[socket], ThreadSeq: s.threadSeq[tid],
+		Arrived: uint64(free - l.queue), FreeAt: uint64(free), LeadRunqueue: uint64(l.runqueue), HandedRunqueue: uint64(l.handed),
+		Unparked: l.unparked, Clocks: s.clocks[tid], Len: uint32(len(data)), Copied: uint32(len(data)),
+	}
+	if !s.losing {
+		s.IO(&e, data, nil)
+	}
+}
+
+func (s *stage) read(tid uint32, socket uint64, l lead, sqls ...string) {
+	var data []byte
+	for _, sql := range sqls {
+		data = append(append(data, byte(len(sql)+1), 0, 0, 0, 3), sql...) // COM_QUERY
+	}
+	s.transfer(probe.Read, tid, socket, l, data)
+}
+
+var okPacket = []byte{7, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0}
+
+func (s *stage) reply(tid uint32, socket uint64) {
+	s.transfer(probe.Send, tid, socket, lead{}, okPacket)
+}
+
+func (s *stage) threadEvent(kind probe.Kind, tid uint32) {
+	s.Thread(&probe.ThreadEvent{Header: s.header(kind, tid), Clocks: s.clocks[tid], ThreadSeq: s.threadSeq[tid]})
+}
+
+func (s *stage) sync(tid uint32, d time.Duration) {
+	s.spend(tid, ledger.Disk, d)
+	s.Wait(&probe.WaitEvent{Header: s.header(0, tid), Start: uint64(s.now - d), Wait: probe.WaitSync}, "ib_logfile0")
+}
+
+// pollSocket finds a request that has lain unread for so long, or none.
+func (s *stage) pollSocket(socket uint64, unread time.Duration) {
+	e := probe.SocketEvent{
+		Header: s.header(0, 0), Socket: socket, SocketSeq: s.socketSeq[socket], Pid: 812, Group: 1,
+		Family: unix.AF_INET, Port: 3306, Established: true,
+	}
+	if unread > 0 {
+		e.Arrived = uint64(s.now - unread)
+	}
+	s.Socket(&e)
+}
+
+func (s *stage) finish(tids ...uint32) {
+	s.stopping = true
+	for _, tid := range tids {
+		s.threadEvent(probe.Polled, tid)
+	}
+	s.stop(s.now)
+}
