@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Process is a child that cannot outlive us.
@@ -56,6 +58,17 @@ func (p *Process) Wait() error {
 		p.Kill()
 		return fmt.Errorf("%s did not end", p.Command)
 	}
+}
+
+// CPUTime is what the process has used so far.
+func (p *Process) CPUTime() time.Duration { return CPUTime(p.Command.Process.Pid) }
+
+// CPUTime is what a process has used so far, or 0 if it has gone.
+func CPUTime(pid int) time.Duration {
+	const schedulerClock = 2 // as clock_getcpuclockid(3) builds it
+	var used unix.Timespec
+	_ = unix.ClockGettime(int32(^pid<<3|schedulerClock), &used)
+	return time.Duration(used.Nano())
 }
 
 // Signal signals the process, if it is still there.

@@ -42,8 +42,11 @@ type Lab struct {
 }
 
 // New makes a lab. Its folder is on a real disk, which /tmp may not be.
-func New() (*Lab, error) {
-	dir, err := os.MkdirTemp("/var/tmp", "sqltime-lab-")
+func New() (*Lab, error) { return NewIn("/var/tmp") }
+
+// NewIn makes a lab in the given folder.
+func NewIn(parent string) (*Lab, error) {
+	dir, err := os.MkdirTemp(parent, "sqltime-lab-")
 	if err != nil {
 		return nil, err
 	}

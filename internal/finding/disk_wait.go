@@ -35,8 +35,7 @@ func diskWait(s *summary.Summary) []Finding {
 	f.Evidence = waited(&f, summary.Storage, "for storage")
 	switch {
 	case (reads+syncs)*4 < f.Cost:
-		// Most of the waits were too short to have been sent as events.
-		f.Evidence += " It came in many waits of under a millisecond each."
+		// Waits under a millisecond have no rows, so nothing says what they were for.
 		f.Fix = "If the query reads: " + readFix + " If it writes: " + syncFix
 	case reads > syncs:
 		f.Evidence += " Most of it was for reads" + naming(" of ", readPath) + "."

@@ -9,9 +9,9 @@ import (
 	"github.com/sqltime/sqltime/internal/unit"
 )
 
-// starvedShare is how much of their time the holders must have spent without a CPU for that to be the cause.
+// mostly is how much of their time the holders must have waited for a CPU, or for storage, for that to be the cause.
 // Two busy threads on one core reach a half by themselves.
-const starvedShare = 0.6
+const mostly = 0.6
 
 // threadPoolQueue reports requests that lay in their sockets while the pool's threads were taken.
 // The server's timers start when a thread reads the request, so they show none of this.
@@ -28,12 +28,19 @@ func threadPoolQueue(s *summary.Summary) []Finding {
 	}
 	f.Evidence = waited(&f, summary.PoolQueue, "for a pool thread") + " The server's own timers leave that out. " + holders(held)
 
-	switch noCPU, onCPU := holdersState(s, held); {
-	case noCPU > starvedShare, len(held) == 0 && s.All.Cost(summary.NoCPU).Time > f.Cost:
+	switch state := holdersState(s, held); {
+	case state[ledger.Runqueue] > mostly, len(held) == 0 && s.All.Cost(summary.NoCPU).Time > f.Cost:
 		f.Severity = Note
 		f.Evidence += " The threads were slow because they had no CPU, not because they were too few."
 		f.Fix = "See cpu-starved. More threads would not help."
-	case noCPU+onCPU > 0.5:
+	case state[ledger.Disk] > mostly:
+		// A query that only queues behind its own disk waits has one problem, not two.
+		if q := f.Queries[0]; q.Cost(summary.Storage).Time > q.Cost(summary.PoolQueue).Time {
+			f.Severity = Note
+		}
+		f.Evidence += " Those were waiting for storage."
+		f.Fix = "Shorten those waits: see disk-wait. To let other statements pass them, raise thread_pool_size."
+	case state[ledger.Runqueue]+state[ledger.CPU] > 0.5:
 		f.Fix = "Speed up those queries or move them to a replica. To let others pass them, raise thread_pool_size " +
 			"or lower thread_pool_stall_limit, with thread_pool_max_threads high enough to add a thread."
 	default:
@@ -61,19 +68,20 @@ func holders(held map[ledger.Query]time.Duration) string {
 	return "Meanwhile the threads were held by " + list(named) + "."
 }
 
-// holdersState returns the shares of the held time that the holders spent waiting for a CPU, and on one.
-func holdersState(s *summary.Summary, held map[ledger.Query]time.Duration) (noCPU, onCPU float64) {
+// holdersState returns how the held time divides among the parts, going by each holder's own ledger.
+func holdersState(s *summary.Summary, held map[ledger.Query]time.Duration) (shares [ledger.NumParts]float64) {
 	var known float64
 	for _, q := range s.Queries {
 		weight, working := float64(held[q.Query]), float64(q.Total-q.Parts[ledger.Queue])
 		if weight > 0 && working > 0 {
 			known += weight
-			noCPU += weight * float64(q.Parts[ledger.Runqueue]) / working
-			onCPU += weight * float64(q.Parts[ledger.CPU]) / working
+			for part, d := range q.Parts {
+				shares[part] += weight * float64(d) / working
+			}
 		}
 	}
-	if known == 0 {
-		return 0, 0
+	for part := range shares {
+		shares[part] /= max(known, 1)
 	}
-	return noCPU / known, onCPU / known
+	return shares
 }

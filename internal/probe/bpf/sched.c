@@ -151,7 +151,8 @@ static __always_inline u64 inherit_storage_wait(struct thread *t, u64 woken_at)
 
 	t->clocks.blocked -= share;
 	t->clocks.disk += share;
-	extend_storage_run(t, since, until, t->waker.storage.sync, true);
+	/* A background thread only relays the news, however late it began to wait for it. */
+	extend_storage_run(t, t->socket ? since : t->waker.storage.since, until, t->waker.storage.sync, true);
 	return share;
 }
 

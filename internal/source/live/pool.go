@@ -137,19 +137,7 @@ func (t *tracker) fillGap(c *conn, until time.Duration) {
 	gap := span{m.At, max(until, m.At)}
 	m.At = gap.to
 
-	// The sync that covers the commit is the first to begin in the gap, or else the one that was under way.
-	var covering span
-	for s := range t.pool.syncs.newestFirst {
-		if s.to <= gap.from || s.from < gap.from && covering.to != 0 {
-			break
-		}
-		if s.from < gap.to {
-			covering = *s
-			if !c.left {
-				break
-			}
-		}
-	}
+	covering := t.pool.coveringSync(gap, c.left)
 	disk, queue := covering.overlap(gap), time.Duration(0)
 	if c.left && disk > 0 {
 		disk = min(covering.to, gap.to) - gap.from
@@ -167,4 +155,26 @@ func (t *tracker) fillGap(c *conn, until time.Duration) {
 	if queue >= longWait {
 		t.notePoolWait(c, gap.to-queue, queue)
 	}
+}
+
+// coveringSync returns the sync that a commit waited for. That is the last one, if the reply followed it at once
+// and within two rounds of write and sync. Otherwise it is the first to begin in the gap, or else the one that was
+// under way. If the gap's start is not certain, only the last one is.
+func (p *pool) coveringSync(gap span, startCertain bool) span {
+	const prompt, twoRounds = 2 * time.Millisecond, 4
+	var last, first span
+	begun := 0
+	for s := range p.syncs.newestFirst {
+		if s.to <= gap.from || s.from < gap.from && begun > 0 {
+			break
+		}
+		if s.from < gap.to {
+			first, last = *s, cmp.Or(last, *s)
+			begun++
+		}
+	}
+	if !startCertain || begun <= twoRounds && gap.to-last.to < prompt {
+		return last
+	}
+	return first
 }

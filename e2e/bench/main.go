@@ -1,0 +1,81 @@
+// Command bench measures what sqltime costs. Machines drift, so every figure is a ratio within one run.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"text/tabwriter"
+	"time"
+
+	"github.com/sqltime/sqltime/e2e/lab"
+)
+
+// suite is one workload, and the things whose cost on it is measured.
+type suite struct {
+	name string
+	run  func(*bench) ([]row, error)
+}
+
+var suites = []suite{
+	{"mariadb", pointSelects{flavor: lab.MariaDB, slowLog: true}.measure},
+}
+
+// row is a line of the table.
+type row struct {
+	name   string
+	ratios []float64
+	remark string
+}
+
+type bench struct {
+	*lab.Lab
+	binary string
+	rounds int
+	slice  time.Duration
+}
+
+func main() {
+	b := &bench{}
+	only := flag.String("only", "", "run the suites whose names match this")
+	flag.IntVar(&b.rounds, "rounds", 15, "how many slices each row gets")
+	flag.DurationVar(&b.slice, "slice", 2*time.Second, "the length of a slice")
+	flag.Parse()
+	if err := b.run(*only); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (b *bench) run(only string) (err error) {
+	wanted, err := regexp.Compile(only)
+	if err != nil {
+		return err
+	}
+	if b.binary, err = lab.Binary(); err != nil {
+		return err
+	}
+	if b.Lab, err = lab.New(); err != nil {
+		return err
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	defer func() { err = errors.Join(err, table.Flush(), b.Close()) }()
+	_, _ = fmt.Fprintln(table, "suite\trow\tmedian\t95% interval\t") // Flush reports a failure
+	for _, s := range suites {
+		if !wanted.MatchString(s.name) {
+			continue
+		}
+		fmt.Fprintln(os.Stderr, "bench: running", s.name)
+		rows, err := s.run(b)
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+		for _, r := range rows {
+			low, high := interval(r.ratios)
+			_, _ = fmt.Fprintf(table, "%s\t%s\t%.3f\t%.3f-%.3f\t%s\n", s.name, r.name, median(r.ratios), low, high, r.remark)
+		}
+	}
+	return nil
+}

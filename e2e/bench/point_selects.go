@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/sqltime/sqltime/e2e/lab"
+)
+
+// clients is enough to keep a small machine's CPUs busy.
+const clients = 16
+
+// pointSelects saturates a server with its cheapest statements, where a fixed cost for each shows most.
+type pointSelects struct {
+	flavor  lab.Flavor
+	slowLog bool
+}
+
+func (p pointSelects) measure(b *bench) ([]row, error) {
+	// The slow log must be on when the load connects, or switching it later does nothing.
+	log := filepath.Join(b.Dir, "slow.log")
+	s, err := b.Start(lab.Config{Flavor: p.flavor, Options: []string{"--slow-query-log", "--long-query-time=0", "--slow-query-log-file=" + log}})
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	if _, err := lab.Output(s.Sysbench("oltp_point_select", "prepare")); err != nil {
+		return nil, err
+	}
+	load, err := lab.Spawn(s.Sysbench("oltp_point_select", "--db-ps-mode=disable", "--threads="+strconv.Itoa(clients), "--time=3600", "run"))
+	if err != nil {
+		return nil, err
+	}
+	defer load.Kill()
+	admin, err := s.Connect(lab.Unix, "")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = admin.Close() }()
+	stopLog := func(int64) error {
+		_, err := admin.Time("SET GLOBAL slow_query_log=0")
+		return errors.Join(err, os.Remove(log))
+	}
+	time.Sleep(2 * time.Second)
+	if err := stopLog(0); err != nil {
+		return nil, err
+	}
+
+	treatments := []treatment{b.recording("sqltime record", s.PID), control}
+	if p.slowLog {
+		treatments = append(treatments, treatment{name: "slow log", on: func() (func(int64) error, error) {
+			_, err := admin.Time("SET GLOBAL slow_query_log=1")
+			return func(ran int64) error {
+				if info, err := os.Stat(log); err != nil || info.Size() < 100*ran {
+					return errors.Join(err, errors.New("the slow log missed statements"))
+				}
+				return stopLog(ran)
+			}, err
+		}})
+	}
+	return b.paired(func() (n int64, err error) {
+		err = admin.QueryRowContext(context.Background(), "SHOW GLOBAL STATUS LIKE 'Questions'").Scan(new(string), &n)
+		return n, err
+	}, treatments...)
+}
