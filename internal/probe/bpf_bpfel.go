@@ -82,7 +82,9 @@ type bpfIoEvent struct {
 	Tail           uint8
 	Unparked       bool
 	LeadThrottled  bool
-	Unused         [5]uint8
+	Held           uint8
+	Unused         [4]uint8
+	Before         uint64
 }
 
 type bpfNameEvent struct {
@@ -150,7 +152,10 @@ type bpfSocketState struct {
 	Fresh         bool
 	Announced     bool
 	Reading       bool
-	_             [2]byte
+	Held          uint8
+	_             [1]byte
+	HeldBytes     uint64
+	HeldArrival   uint64
 	TurnBytes     uint64
 	Connected     uint64
 	ArrivalAt     [8]uint64
@@ -193,6 +198,7 @@ type bpfThread struct {
 	OffAt           uint64
 	WokenAt         uint64
 	Socket          uint64
+	SocketAddress   uint64
 	SocketFd        uint64
 	FreeAt          uint64
 	FreeRunqueue    uint64

@@ -14,8 +14,8 @@ func (p *Probe) Drain(h Handler) bool {
 		switch (*Header)(event).Kind {
 		case Read, Send, Stall, Close:
 			e := (*IOEvent)(event)
-			copied := record[unsafe.Sizeof(*e):]
-			h.IO(e, copied[:e.Copied], copied[e.Copied:][:e.Tail])
+			const start = uint32(unsafe.Sizeof(*e))
+			h.IO(e, record[start-uint32(e.Held):start+e.Copied], record[start+e.Copied:][:e.Tail])
 		case bpfEventKindEVENT_SOCKET:
 			h.Socket((*SocketEvent)(event))
 		case Park, Exit, Polled:

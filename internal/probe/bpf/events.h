@@ -79,6 +79,7 @@ struct clocks {
 };
 
 #define TAIL_SIZE 32
+#define HELD_SIZE 8
 
 /* Followed by `copied` bytes from the start of the data, then `tail` bytes from its end. */
 struct io_event {
@@ -98,7 +99,9 @@ struct io_event {
 	u8 tail;
 	bool unparked;       /* free_at is when it was given work after an EVENT_PARK */
 	bool lead_throttled; /* lead_runqueue was under a cgroup quota */
-	u8 unused[5];
+	u8 held;             /* the data starts this many bytes early, in `before`; `len` and `copied` leave them out */
+	u8 unused[4];
+	u64 before;
 };
 
 struct socket_event {

@@ -36,6 +36,28 @@ static __always_inline void date_back(struct io_event *e, struct thread *t)
 		e->clocks.throttled -= waited;
 }
 
+/* A server that reads a header first reads the rest at once, so the two can share one event. */
+static __always_inline bool hold_header(struct socket_state *s, struct sock *sk, struct task_struct *task, u64 len)
+{
+	struct syscall call;
+
+	if (len > HELD_SIZE || s->reading || s->held || !sk->sk_receive_queue.qlen)
+		return false;
+	read_syscall(task, &call);
+	if (class_of(&call) != SYSCALL_READ || call.args[2] != len)
+		return false;
+
+	u64 bytes = 0;
+
+	barrier_var(len);
+	if (len > HELD_SIZE || bpf_probe_read_user(&bytes, len, (void *)call.args[1]))
+		return false;
+	s->held = len;
+	s->held_bytes = bytes << (8 * (HELD_SIZE - len));
+	s->held_arrival = take_arrival(s, sk, s->tcp ? bpf_skc_to_tcp_sock(sk) : NULL);
+	return true;
+}
+
 static __always_inline void handle_io(struct sock *sk, int ret, int flags, const bool reading)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -43,6 +65,10 @@ static __always_inline void handle_io(struct sock *sk, int ret, int flags, const
 
 	if (!t || (reading && (flags & MSG_PEEK)) || ret == -EINTR || ret == -ERESTARTSYS)
 		return;
+	if (reading && ret == -EAGAIN && t->socket_address == (u64)sk) {
+		t->awaits = WAIT_CLIENT_WRITE;
+		return;
+	}
 
 	struct socket_state *s = state_of(sk, sk->sk_socket->file->f_inode->i_ino);
 
@@ -52,6 +78,8 @@ static __always_inline void handle_io(struct sock *sk, int ret, int flags, const
 	}
 	t->awaits = ret != -EAGAIN ? WAIT_NONE : reading ? WAIT_CLIENT_WRITE : WAIT_CLIENT_READ;
 	if (reading ? ret == -EAGAIN : ret == 0)
+		return;
+	if (reading && ret > 0 && hold_header(s, sk, task, ret))
 		return;
 
 	u64 now = bpf_ktime_get_ns();
@@ -91,11 +119,14 @@ static __always_inline void handle_io(struct sock *sk, int ret, int flags, const
 		e.header.kind = ret == -EAGAIN ? EVENT_STALL : EVENT_CLOSE;
 	} else if (reading) {
 		e.arrived = take_arrival(s, sk, tcp);
-		e.arrived = min(e.arrived, now);
+		e.arrived = min(s->held ? s->held_arrival : e.arrived, now);
+		e.held = s->held;
+		e.before = s->held_bytes;
+		s->held = 0;
 		if (e.arrived > e.free_at)
 			e.lead_runqueue = t->on_at > e.arrived ? min(e.lead_runqueue, t->on_at - e.arrived) : 0;
 		if (tcp)
-			e.tcp_seq = tcp->copied_seq - ret;
+			e.tcp_seq = tcp->copied_seq - ret - e.held;
 		t->storage = (struct storage_run){};
 	} else {
 		if (tcp)
@@ -114,6 +145,7 @@ static __always_inline void handle_io(struct sock *sk, int ret, int flags, const
 	mark_free(t, e.header.at, false);
 	t->free_runqueue = e.clocks.runqueue;
 	t->socket = s->inode;
+	t->socket_address = (u64)sk;
 	t->socket_fd = call.args[0];
 	t->owes = reading && ret > 0;
 	t->pooled = s->group != 0;

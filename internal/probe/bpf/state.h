@@ -36,6 +36,7 @@ struct thread {
 	u64 off_at;
 	u64 woken_at; /* a waker only leaves notes; the thread's own switches do the accounting */
 	u64 socket;
+	u64 socket_address;
 	u64 socket_fd;
 
 	/* When it last woke, read or sent, and its clocks then. */
@@ -83,6 +84,8 @@ struct socket_state {
 	bool fresh;
 	bool announced;
 	bool reading;   /* the direction of the last read or send */
+	u8 held;        /* bytes of a read whose event waits for the next one */
+	u64 held_bytes, held_arrival;
 	u64 turn_bytes; /* moved since that changed */
 	u64 connected;
 	u64 arrival_at[ARRIVALS];

@@ -137,6 +137,14 @@ func (t *tracker) fillGap(c *conn, until time.Duration) {
 	gap := span{m.At, max(until, m.At)}
 	m.At = gap.to
 
+	// Its thread may not have left yet, if that is the one that goes on syncing for everyone.
+	for _, w := range c.waits {
+		if !c.left && w.Part == ledger.Disk && w.Start >= gap.from && w.Start+w.Length <= gap.to {
+			m.Parts[ledger.Unexplained] += w.Start - gap.from
+			m.Parts[ledger.Disk] += w.Length
+			gap.from = w.Start + w.Length
+		}
+	}
 	covering := t.pool.coveringSync(gap, c.left)
 	disk, queue := covering.overlap(gap), time.Duration(0)
 	if c.left && disk > 0 {

@@ -52,6 +52,7 @@ func Attach(o Options, sink ledger.Sink) (*Session, error) {
 		s.targets = append(s.targets, target)
 		ps.get(pid)
 	}
+	raisePriority()
 	var err error
 	if s.probe, err = probe.Attach(probe.Options{PIDs: o.PIDs}); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot attach to pid %d: %w", o.PIDs[0], err), s.Close())

@@ -86,7 +86,7 @@ func (t *tracker) IO(e *probe.IOEvent, data, tail []byte) {
 	t.setGroup(c, e.Group)
 
 	chunk := &t.chunk
-	chunk.Len, chunk.Data, chunk.Tail = int(e.Len), data, tail
+	chunk.Len, chunk.Data, chunk.Tail = int(e.Len)+int(e.Held), data, tail
 	chunk.TCPSeq = ledger.Count{N: int64(e.TcpSeq), Known: c.tcp}
 	t.account(c, th, e, chunk)
 
