@@ -40,7 +40,25 @@ type Host struct {
 	Name   string `json:"name"`
 	Kernel string `json:"kernel"`
 	CPUs   int    `json:"cpus"`
+
+	// Below, nil, empty and 0 mean unknown. What is pointed to never changes, so copies may share it.
+	Clocksource   string        `json:"clocksource,omitempty"`
+	Clocksources  []string      `json:"clocksources,omitempty"` // on offer
+	ClockUsesVDSO *bool         `json:"clock_uses_vdso,omitempty"`
+	ClockRead     time.Duration `json:"clock_read_ns,omitempty"`
+	Syscall       time.Duration `json:"syscall_ns,omitempty"` // one that does nothing
+	TSCUnstable   *bool         `json:"tsc_unstable,omitempty"`
+	PTI           *bool         `json:"pti,omitempty"`
+	PCID          *bool         `json:"pcid,omitempty"`
+	INVPCID       *bool         `json:"invpcid,omitempty"`
+	Hypervisor    string        `json:"hypervisor,omitempty"` // "none" on bare metal, "other" if it has no known name
 }
+
+// SlowClock reports whether reading the clock is known to enter the kernel.
+func (h Host) SlowClock() bool { return h.ClockUsesVDSO != nil && !*h.ClockUsesVDSO }
+
+// Isolated reports whether page-table isolation is known to be on.
+func (h Host) Isolated() bool { return h.PTI != nil && *h.PTI }
 
 // Process describes a traced process.
 type Process struct {
@@ -48,4 +66,5 @@ type Process struct {
 	Name    string `json:"name"`
 	Version string `json:"version,omitempty"`      // of a server, if a login showed it
 	CPUs    string `json:"cpus_allowed,omitempty"` // its affinity, if that is narrower than the host
+	Unit    string `json:"unit,omitempty"`         // its systemd service, if any
 }
