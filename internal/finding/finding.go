@@ -34,6 +34,8 @@ var rules = []func(*summary.Summary) []Finding{
 	perRowReads,
 	cpuStarved,
 	diskWait,
+	slowClocksource,
+	costlySyscalls,
 }
 
 // All applies every rule. Problems come first, the costliest first.

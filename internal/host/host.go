@@ -4,6 +4,7 @@ package host
 import (
 	"os"
 	"runtime"
+	"strings"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -11,14 +12,22 @@ import (
 	"github.com/sqltime/sqltime/internal/ledger"
 )
 
-// Describe returns the facts of this machine.
+// Describe returns the facts of this machine. Timing its clock takes a few milliseconds.
 func Describe() ledger.Host {
 	h := ledger.Host{CPUs: onlineCPUs()}
 	var name unix.Utsname
 	if unix.Uname(&name) == nil {
 		h.Name, h.Kernel = unix.ByteSliceToString(name.Nodename[:]), unix.ByteSliceToString(name.Release[:])
 	}
+	describeClock(&h)
+	describeCPU(&h)
 	return h
+}
+
+// readText returns a small file's text, or nothing if it cannot be read.
+func readText(path string) string {
+	text, _ := os.ReadFile(path)
+	return strings.TrimSpace(string(text))
 }
 
 // onlineCPUs counts the machine's CPUs, whatever our own affinity is.

@@ -35,6 +35,7 @@ func DescribeProcess(pid int) (ledger.Process, Server) {
 	}
 	var server Server
 	facts.Name, server = identify(p)
+	facts.Unit = serviceIn(readText(fmt.Sprintf("/proc/%d/cgroup", pid)))
 	if status, err := p.NewStatus(); err == nil && len(status.CpusAllowedList) < onlineCPUs() {
 		var cpus []string
 		for _, cpu := range status.CpusAllowedList {

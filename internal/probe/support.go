@@ -30,12 +30,22 @@ func Permitted() error {
 	return nil
 }
 
+// Supported says why not even root could record on this machine. It needs no privilege.
+func Supported() error {
+	_, err := suitableKernel(btf.NewCache())
+	return err
+}
+
 func supported(cache *btf.Cache) (*btf.Spec, error) {
-	if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
-		return nil, fmt.Errorf("recording works on amd64 and arm64, not on %s", runtime.GOARCH)
-	}
 	if err := Permitted(); err != nil {
 		return nil, err
+	}
+	return suitableKernel(cache)
+}
+
+func suitableKernel(cache *btf.Cache) (*btf.Spec, error) {
+	if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+		return nil, fmt.Errorf("recording works on amd64 and arm64, not on %s", runtime.GOARCH)
 	}
 	kernel, err := cache.Kernel()
 	if err != nil {

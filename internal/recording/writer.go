@@ -169,6 +169,7 @@ func (w *Writer) Flush(f ledger.Facts) error {
 // snapshot lets the caller go on changing its facts while they are written.
 func snapshot(f ledger.Facts) *ledger.Facts {
 	f.Processes, f.Warnings = slices.Clone(f.Processes), slices.Clone(f.Warnings)
+	f.Host.Clocksources = slices.Clone(f.Host.Clocksources)
 	return &f
 }
 
