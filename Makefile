@@ -8,9 +8,10 @@ export PATH := $(TOOLS)/go/bin:$(TOOLS)/bin:$(PATH)
 export CGO_ENABLED := 0
 
 # sudo clears the environment, so what the tests read is passed by name.
-PASSED := PATH SQLTIME_TOOLS SQLTIME_CORPUS SQLTIME_FULL CI
+PASSED := PATH SQLTIME_TOOLS SQLTIME_CORPUS CI
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env $(foreach name,$(PASSED),$(if $($(name)),$(name)="$$$(name)"))
 TIMEOUT := 18m
+TAGS := e2e
 
 .PHONY: build unit test test-full demo bench generate generated lint help
 
@@ -21,11 +22,11 @@ unit: need-go ## Run the tests that need no root
 	go test $(if $(value RUN),-run '$(value RUN)') ./cmd/... ./internal/...
 
 test: unit build need-test ## Run unit, then the end-to-end tests as root; RUN=regexp selects tests
-	go test -c -tags e2e -o bin/e2e.test ./e2e
+	go test -c -tags $(TAGS) -o bin/e2e.test ./e2e
 	cd e2e && $(AS_ROOT) ../bin/e2e.test -test.v -test.timeout=$(TIMEOUT) $(if $(value RUN),-test.run '$(value RUN)')
 
-test-full: need-mysql ## Run test with the long cases, and on MySQL too
-	SQLTIME_FULL=1 $(MAKE) test TIMEOUT=90m
+test-full: need-mysql need-guest ## Run test with the long cases, on MySQL too, and in QEMU guests
+	$(MAKE) test TAGS=e2e,full TIMEOUT=90m
 
 demo: build need-mariadb ## Stage the incidents on a scratch server and report on them, as root
 	go build -o bin/demo ./e2e/demo
@@ -46,7 +47,7 @@ generated: need-go need-bpf ## Fail if generate or go mod tidy would change a fi
 	go mod tidy -diff
 
 lint: need-lint ## Check the Go, the shell scripts and the C
-	golangci-lint run --build-tags e2e ./...
+	golangci-lint run --build-tags e2e,full ./...
 	go vet -tags e2e ./...
 	shellcheck scripts/* .ci/run
 	"$$(command -v clang-tidy-16 || echo clang-tidy)" --quiet internal/probe/bpf/probe.c -- -target bpfel -mcpu=v3 -O2 -Wno-c2x-extensions

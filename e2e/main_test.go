@@ -21,8 +21,6 @@ import (
 var (
 	binary string
 	bench  *lab.Lab
-	// full adds the slow suites and the other servers.
-	full = os.Getenv("SQLTIME_FULL") != ""
 )
 
 func TestMain(m *testing.M) {

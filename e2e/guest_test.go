@@ -1,0 +1,167 @@
+//go:build e2e && full
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sqltime/sqltime/e2e/lab"
+)
+
+// recordingKernels are those on which recording must work.
+var recordingKernels = []lab.Kernel{lab.Linux612}
+
+type guest struct{ lab.Guest }
+
+// newGuest has sqltime on its PATH.
+func newGuest(t *testing.T, kernel lab.Kernel, boot string) guest {
+	t.Helper()
+	g := guest{lab.Guest{Kernel: kernel, Boot: boot, Share: scratch(t)}}
+	check(t, lab.Run("cp", binary, filepath.Join(g.Share, "sqltime")))
+	return g
+}
+
+func (g guest) run(t *testing.T, script string) string {
+	t.Helper()
+	return must(bench.RunGuest(g.Guest, script))(t)
+}
+
+// file returns what the script left in the shared folder.
+func (g guest) file(t *testing.T, name string) string {
+	t.Helper()
+	return string(must(os.ReadFile(filepath.Join(g.Share, name)))(t))
+}
+
+func TestGuestCheck(t *testing.T) {
+	const runs = 10
+	for _, c := range []struct {
+		name, boot, clocksource string
+		problems                []string
+	}{
+		{"sick", lab.SickBoot, "acpi_pm", []string{"slow-clocksource", "costly-syscalls"}},
+		{"healthy", lab.HealthyBoot, "tsc", nil},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			// Half of the runs compete with spinners, and none has root.
+			g := newGuest(t, lab.Linux612, c.boot)
+			text := g.run(t, fmt.Sprintf(`
+				audit() { setpriv --reuid=65534 --regid=65534 --clear-groups sqltime check "$@"; }
+				audit
+				for ((run = 0; run < %d; run++)); do
+					if ((run == %[1]d / 2)); then for _ in 1 2 3; do while :; do :; done & done; fi
+					audit --format json >$run.json
+				done`, runs))
+			t.Log(text)
+			contains(t, text, "root is all that is missing")
+			for run := range runs {
+				var got struct {
+					Clocksource string
+					VDSO        bool    `json:"clock_uses_vdso"`
+					Read        float64 `json:"clock_read_seconds"`
+					Syscall     float64 `json:"syscall_seconds"`
+					PTI, PCID   bool
+					Findings    []finding
+				}
+				check(t, json.Unmarshal([]byte(g.file(t, fmt.Sprint(run, ".json"))), &got))
+				t.Logf("clock read %.0f ns, syscall %.0f ns", got.Read*1e9, got.Syscall*1e9)
+				var problems []string
+				for _, f := range got.Findings {
+					if problems = append(problems, f.ID); f.Severity != "problem" {
+						t.Errorf("%s is a %s", f.ID, f.Severity)
+					}
+				}
+				sick := c.problems != nil
+				if !slices.Equal(problems, c.problems) || got.Clocksource != c.clocksource || got.VDSO == sick || got.PTI != sick || got.PCID {
+					t.Errorf("run %d: got %+v", run, got)
+				}
+			}
+		})
+	}
+}
+
+// guestPoolIncident takes the server's options and the victim. The clients log in while the pool is free, and get
+// their statements later through pipes, so that it is the victim that waits and not a login.
+const guestPoolIncident = `
+	await() { until "${@:2}"; do kill -0 "$1"; sleep 0.2; done; }
+	cp -r data /tmp/data
+	mariadbd --no-defaults --user=root --datadir=/tmp/data --socket=/tmp/sock --skip-name-resolve \
+		--bind-address=127.0.0.1 --innodb-log-file-size=32M --innodb-use-native-aio=0 %s &
+	server=$!
+	client() { mariadb --no-defaults -h 127.0.0.1 -u ` + lab.User + ` -p` + lab.Password + ` --unbuffered "$@" ` + lab.Database + `; }
+	await $server test -S /tmp/sock
+	client -e 'SELECT COUNT(*) FROM jobs'
+
+	clients=()
+	for n in 1 2 3 4; do
+		mkfifo /tmp/in$n
+		{ echo "SELECT 'ready';"; cat /tmp/in$n; } | client >/tmp/out$n &
+		clients+=($!)
+		await $! grep -qs ready /tmp/out$n
+	done
+
+	sqltime record -p $server -o /tmp/recording --format json >report.json 2>/tmp/said &
+	recorder=$!
+	trap 'cat /tmp/said' EXIT
+	await $recorder grep -qs ^recording /tmp/said
+	for n in 1 2 3; do
+		echo 'DO SLEEP(3);' >/tmp/in$n
+		sleep 0.3
+	done
+	echo '%s;' >/tmp/in4
+	for pid in "${clients[@]}"; do wait $pid; done
+	kill -TERM $recorder
+	wait $recorder
+`
+
+func TestGuestPoolQueue(t *testing.T) {
+	s := start(t, lab.MariaDB)
+	check(t, s.CreateJobs())
+	check(t, s.Shutdown())
+	for _, kernel := range recordingKernels {
+		t.Run(string(kernel), func(t *testing.T) {
+			g := newGuest(t, kernel, lab.HealthyBoot)
+			check(t, lab.Run("cp", "-r", filepath.Join(s.Dir, "data"), g.Share))
+			g.run(t, fmt.Sprintf(guestPoolIncident, strings.Join(lab.SmallPool, " "), lab.PoolVictim))
+			r := parseReport(t, g.file(t, "report.json"))
+			victim := r.query(t, "select c2 from jobs")
+			f := r.problem(t, "thread-pool-queue", victim)
+			t.Log(f.Evidence)
+			contains(t, f.Evidence, "`do sleep(?)`")
+			r.counts(t, 4)
+		})
+	}
+}
+
+func TestGuestOldKernelSaysWhatIsMissing(t *testing.T) {
+	g := newGuest(t, lab.Linux61, lab.HealthyBoot)
+	audit := g.run(t, `
+		sleep 600 &
+		status=0
+		sqltime record -p $! -d 1s -o /tmp/recording 2>stderr || status=$?
+		printf %d $status >status
+		sqltime check`)
+	refusal := result{status: must(strconv.Atoi(g.file(t, "status")))(t), stderr: g.file(t, "stderr")}
+	t.Log(refusal.stderr)
+	refusal.failsWith(t, 1, "this kernel has no socket tracepoints")
+	contains(t, audit, "Recording will not work here", "socket tracepoints")
+}
+
+func TestGuestReportsFailures(t *testing.T) {
+	g := newGuest(t, lab.Linux612, lab.HealthyBoot)
+	output, err := bench.RunGuest(g.Guest, `ls /sys/class/net; awk '$2 ~ /^\/(usr|etc)$/ { print substr($4, 1, 2) }' /proc/mounts; exit 7`)
+	contains(t, fmt.Sprint(err), "status 7")
+	if output != "lo\nro\nro\n" {
+		t.Errorf("want only loopback and two read-only shares, got %q", output)
+	}
+	g.Timeout = time.Second
+	_, err = bench.RunGuest(g.Guest, "sleep 600")
+	contains(t, fmt.Sprint(err), "timed out")
+}
