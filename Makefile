@@ -25,10 +25,10 @@ test: unit build need-test ## Run unit, then the end-to-end tests as root; RUN=r
 	go test -c -tags $(TAGS) -o bin/e2e.test ./e2e
 	cd e2e && $(AS_ROOT) ../bin/e2e.test -test.v -test.timeout=$(TIMEOUT) $(if $(value RUN),-test.run '$(value RUN)')
 
-test-full: need-mysql need-guest ## Run test with the long cases, on MySQL too, and in QEMU guests
+test-full: need-old-sqlite need-mysql need-guest ## Run test with the long cases, on MySQL too, and in QEMU guests
 	$(MAKE) test TAGS=e2e,full TIMEOUT=90m
 
-demo: build need-mariadb ## Stage the incidents on a scratch server and report on them, as root
+demo: build need-mariadb need-cc ## Stage the incidents on a scratch server and report on them, as root
 	go build -o bin/demo ./e2e/demo
 	$(AS_ROOT) bin/demo
 

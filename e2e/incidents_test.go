@@ -5,7 +5,6 @@ package e2e
 import (
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -106,14 +105,8 @@ func TestStarvedPoolIsNotAFullPool(t *testing.T) {
 // straceReads counts a process's read syscalls during work.
 func straceReads(t *testing.T, pid int, work func()) int {
 	table := filepath.Join(scratch(t), "table")
-	strace := must(lab.Spawn(exec.Command("strace", "-f", "-c", "-e", "trace=read,pread64", "-o", table, "-p", strconv.Itoa(pid))))(t)
+	strace := must(lab.Strace(pid, "-c", "-e", "trace=read,pread64", "-o", table))(t)
 	defer strace.Kill()
-	eventually(t, "strace to attach", func() bool {
-		return !slices.ContainsFunc(must(filepath.Glob("/proc/"+strconv.Itoa(pid)+"/task/*/status"))(t), func(path string) bool {
-			status, _ := os.ReadFile(path)
-			return strings.Contains(string(status), "TracerPid:\t0\n")
-		})
-	})
 	work()
 	_ = strace.Stop(syscall.SIGINT) // it ends by the signal
 	total := regexp.MustCompile(`(?m)^\S+\s+\S+\s+\S+\s+(\d+).* total$`).FindSubmatch(must(os.ReadFile(table))(t))

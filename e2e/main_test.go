@@ -201,3 +201,8 @@ func eventually(t *testing.T, what string, holds func() bool) {
 		}
 	}
 }
+
+func compile(t *testing.T, name string, flags ...string) string {
+	t.Helper()
+	return must(bench.Compile(name, flags...))(t)
+}

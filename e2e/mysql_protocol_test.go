@@ -76,7 +76,7 @@ func speakMySQL(t *testing.T, s *lab.Server, over lab.Transport) {
 func TestMariaDBConnector(t *testing.T) {
 	s := start(t, lab.MariaDB)
 	check(t, s.CreateJobs())
-	client := compile(t, "bulk.c", "-I/usr/include/mariadb", "-lmariadb")
+	client := compile(t, "bulk", "-I/usr/include/mariadb", "-lmariadb")
 	r := record(t, s.PID)
 	check(t, lab.Run(client, s.Socket, lab.User, lab.Password, lab.Database))
 	report := r.stop(t)
@@ -85,14 +85,6 @@ func TestMariaDBConnector(t *testing.T) {
 	report.query(t, "select c1 from jobs where c1 >= ?").has(t, 1, 0, 3)
 	report.query(t, "select c2 from jobs").has(t, 1, 0, 0)
 	report.query(t, "(fetch)").has(t, report.query(t, "(fetch)").Calls, 0, 103)
-}
-
-// compile builds a program of testdata.
-func compile(t *testing.T, source string, flags ...string) string {
-	t.Helper()
-	program := scratch(t) + "/" + strings.TrimSuffix(source, ".c")
-	check(t, lab.Run("cc", append([]string{"-O1", "-Wall", "-Werror", "-o", program, "testdata/" + source}, flags...)...))
-	return program
 }
 
 func TestQueryAttributes(t *testing.T) {

@@ -21,6 +21,9 @@ type suite struct {
 
 var suites = []suite{
 	{"mariadb", pointSelects{flavor: lab.MariaDB, slowLog: true}.measure},
+	{"myisam-join", myisamJoin},
+	{"clock-query", clockQuery},
+	{"million-rows", millionRows},
 }
 
 // row is a line of the table.

@@ -33,6 +33,13 @@ func run() (err error) {
 	}
 	defer func() { err = errors.Join(err, l.Close()) }()
 
+	if err := inAServer(l, binary); err != nil {
+		return err
+	}
+	return inPrograms(l, binary)
+}
+
+func inAServer(l *lab.Lab, binary string) error {
 	step("starting a throw-away MariaDB on loopback, with a pool of two threads")
 	server, err := l.Start(lab.Config{Flavor: lab.MariaDB, Options: lab.SmallPool})
 	if err != nil {
@@ -77,4 +84,27 @@ func provoke(app *lab.Client, others []*lab.Client) error {
 	step("a self-join runs on a MyISAM table")
 	_, err = app.Time(lab.SelfJoin)
 	return err
+}
+
+func inPrograms(l *lab.Lab, binary string) error {
+	fmt.Println()
+	cache, err := l.Compile("cache", "-lsqlite3")
+	if err != nil {
+		return err
+	}
+	loop, err := l.Compile("loop")
+	if err != nil {
+		return err
+	}
+	database, err := l.CreateCache(cache, 1_000_000)
+	if err != nil {
+		return err
+	}
+	step("a SQLite query reads the clock for each row, and a program calls localtime() with TZ unset")
+	step("the report of `sqltime run`:\n")
+	command := exec.Command(binary, "run", "-o", filepath.Join(l.Dir, "programs"), "--",
+		"sh", "-c", `"$0" "$1" "$2" "$2" "$2" "$2" "$2" && "$3" localtime 700000`, cache, database, lab.ClockPerRow, loop)
+	// The database is root's, so the command must not run as the user behind sudo.
+	command.Env, command.Stderr = append(lab.WithoutTZ(), "SUDO_UID="), os.Stdout
+	return command.Run()
 }

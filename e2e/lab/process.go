@@ -1,9 +1,14 @@
 package lab
 
 import (
+	"bytes"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
+	"slices"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -101,4 +106,24 @@ func Output(command *exec.Cmd) (string, error) {
 		err = fmt.Errorf("%s: %w\n%s", command, err, output)
 	}
 	return string(output), err
+}
+
+// Strace attaches strace to all of a process's threads, and waits until it has.
+func Strace(pid int, args ...string) (*Process, error) {
+	strace, err := Spawn(exec.Command("strace", append(args, "-f", "-p", strconv.Itoa(pid))...))
+	for err == nil {
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pid)) // the pattern is valid
+		if !slices.ContainsFunc(threads, isUntraced) {
+			break
+		}
+		if time.Sleep(10 * time.Millisecond); strace.Exited() {
+			err = fmt.Errorf("strace could not attach to %d", pid)
+		}
+	}
+	return strace, err
+}
+
+func isUntraced(statusFile string) bool {
+	status, _ := os.ReadFile(statusFile) // a thread that has ended needs no tracer
+	return bytes.Contains(status, []byte("TracerPid:\t0\n"))
 }

@@ -45,7 +45,7 @@ func record(ctx context.Context, streams Streams, flags *recorderFlags, targets 
 	}
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	r, err := flags.start(targets)
+	r, err := flags.start(live.Options{PIDs: targets})
 	if err != nil {
 		return err
 	}

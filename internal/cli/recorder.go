@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/sqltime/sqltime/internal/command"
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/recording"
 	"github.com/sqltime/sqltime/internal/source/live"
@@ -24,6 +25,7 @@ type recorderFlags struct {
 	dir          string
 	maxSize      size
 	keepLiterals bool
+	syscalls     bool
 	report       reportFlags
 }
 
@@ -33,6 +35,7 @@ func (f *recorderFlags) register(flags *pflag.FlagSet) {
 	flags.StringVarP(&f.dir, "output", "o", "", "the new `DIR` to record to (default sqltime-TIMESTAMP)")
 	flags.Var(&f.maxSize, "max-size", "stop when the recording is this large")
 	flags.BoolVar(&f.keepLiterals, "keep-literals", false, "store each statement's full text and parameters, except passwords")
+	flags.BoolVar(&f.syscalls, "syscalls", false, "count every syscall exactly; slows all syscalls on the host")
 	f.report.register(flags)
 }
 
@@ -45,16 +48,17 @@ type recorder struct {
 	builder  *summary.Builder
 }
 
-func (f *recorderFlags) start(targets []int) (*recorder, error) {
+func (f *recorderFlags) start(o live.Options) (*recorder, error) {
 	r := &recorder{dir: f.dir, duration: time.Duration(f.duration), builder: summary.NewBuilder()}
 	if r.dir == "" {
 		r.dir = freeName("sqltime-" + time.Now().Format("20060102-150405"))
 	}
 	var err error
-	if r.writer, err = recording.Create(r.dir, recording.Options{MaxSize: int64(f.maxSize), Owner: invoker()}); err != nil {
+	if r.writer, err = recording.Create(r.dir, recording.Options{MaxSize: int64(f.maxSize), Owner: (*recording.Owner)(command.Invoker())}); err != nil {
 		return nil, err
 	}
-	r.session, err = live.Attach(live.Options{PIDs: targets, KeepLiterals: f.keepLiterals}, ledger.Tee{r.writer, r.builder})
+	o.KeepLiterals, o.Syscalls = f.keepLiterals, f.syscalls
+	r.session, err = live.Attach(o, ledger.Tee{r.writer, r.builder})
 	if err != nil {
 		return nil, errors.Join(err, r.writer.Discard())
 	}
@@ -72,15 +76,8 @@ func freeName(base string) string {
 	}
 }
 
-// invoker is the user behind sudo, or nil.
-func invoker() *recording.Owner {
-	uid, uidErr := strconv.Atoi(os.Getenv("SUDO_UID"))
-	gid, gidErr := strconv.Atoi(os.Getenv("SUDO_GID"))
-	if os.Geteuid() != 0 || uidErr != nil || gidErr != nil {
-		return nil
-	}
-	return &recording.Owner{UID: uid, GID: gid}
-}
+// discard undoes start.
+func (r *recorder) discard() error { return errors.Join(r.session.Close(), r.writer.Discard()) }
 
 func (r *recorder) subjects() string {
 	var names []string

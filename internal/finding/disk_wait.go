@@ -44,6 +44,9 @@ func diskWait(s *summary.Summary) []Finding {
 		f.Evidence += " Most of it was for writes to be synced" + naming(" to ", syncPath) + "."
 		f.Fix = syncFix
 	}
+	if f.Queries[0].Side == ledger.EmbeddedSide {
+		f.Fix = "Write many rows in each transaction, use PRAGMA journal_mode=WAL, or read less with an index."
+	}
 	return []Finding{f}
 }
 

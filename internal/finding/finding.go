@@ -34,6 +34,9 @@ var rules = []func(*summary.Summary) []Finding{
 	perRowReads,
 	cpuStarved,
 	diskWait,
+	clockStorm,
+	tzStat,
+	syscallStorm,
 	slowClocksource,
 	costlySyscalls,
 }

@@ -10,9 +10,11 @@ import (
 )
 
 const (
-	// A cache that misses reads whole pages, of 4 kB or more. Reads that average less than this are of rows.
-	rowSizedRead = 2048
-	manyReads    = 100 // in one call
+	// A cache that misses reads whole pages, which are 512 bytes or more. Reads that average less are of rows.
+	smallestPage = 512
+	// MyISAM has no pages, but a scan reads far more than this at a time.
+	largestMyISAMRow = 8192
+	manyReads        = 100 // in one call
 )
 
 // perRowReads reports queries that make a read syscall for each row, as MyISAM does since it caches no rows.
@@ -34,7 +36,7 @@ func perRowReads(s *summary.Summary) []Finding {
 	bytes, _ := q.ReadBytes.Get()
 	f.Evidence = fmt.Sprintf("%s made %s read syscalls in %s, of %s each, mostly on %s. They took about %s, %s of its time.%s",
 		quote(q.SQL), unit.Number(calls), unit.Count(q.Calls, "call", "calls"), unit.Bytes(bytes/calls), file,
-		unit.Duration(cost), unit.Percent(cost, q.Total), alsoHit(&f))
+		unit.Duration(cost), unit.Percent(cost, q.Total), alsoHit(&f)+multipliers(s.Facts.Host))
 	f.Fix = "Keep the table in an engine that caches rows, with a cache large enough for it, or read fewer rows."
 	if strings.HasSuffix(file, ".MYD") {
 		f.Evidence += " MyISAM has no row cache."
@@ -48,19 +50,14 @@ func perRowReads(s *summary.Summary) []Finding {
 func rowReads(q *summary.Query) (cost, inMinute time.Duration, file string) {
 	calls, counted := q.ReadCalls.Get()
 	bytes, _ := q.ReadBytes.Get()
-	if !counted || calls < manyReads*q.Calls || bytes/calls >= rowSizedRead {
+	if !counted || calls < manyReads*q.Calls {
 		return 0, 0, ""
 	}
-	for _, call := range q.Profile.Syscalls() {
-		if isFileRead(call) {
-			cost += q.Scale(call.Sampled.Time)
-			inMinute += q.Scale(call.Sampled.InMinute)
-			if file == "" {
-				file = call.Path
-			}
-		}
+	st := source{q, &q.Profile}.measure(isFileRead)
+	if st.top == nil || bytes/calls >= largestMyISAMRow || bytes/calls >= smallestPage && !strings.HasSuffix(st.top.Path, ".MYD") {
+		return 0, 0, ""
 	}
-	return cost, inMinute, file
+	return st.cost, st.inMinute, st.top.Path
 }
 
 func isFileRead(call *summary.Syscall) bool {

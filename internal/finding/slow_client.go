@@ -16,6 +16,12 @@ func slowClient(s *summary.Summary) []Finding {
 		return nil
 	}
 	q := f.Queries[0]
+	if q.Side == ledger.EmbeddedSide {
+		f.Evidence = waited(&f, summary.SlowClient, "for the application to ask for its next row") +
+			" The statement holds its read lock meanwhile."
+		f.Fix = "Read all the rows first and process them after, or fetch fewer."
+		return []Finding{f}
+	}
 	if q.Waits[summary.WaitKey{Reason: ledger.ForClientWrite}] > q.Waits[summary.WaitKey{Reason: ledger.ForClientRead}] {
 		f.Evidence = waited(&f, summary.SlowClient, "for the client to send the rest of its request")
 		f.Fix = "Have the data ready before starting the statement, and check the network from the client."

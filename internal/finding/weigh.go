@@ -19,13 +19,13 @@ func isTenth(part, whole time.Duration) bool { return part > 0 && part*10 >= who
 
 // hit is what a cause cost one query.
 type hit struct {
-	query          *summary.Query
+	query          *summary.Query // nil for the process outside its statements
 	cost, inMinute time.Duration
 	felt           bool // it is a tenth of the query, or of its slowest 1%
 }
 
 // weigh makes a finding of hits, without its words. overall says that together they are a problem, whatever
-// each is alone. It returns false if they are too small to mention.
+// each is alone. It returns false if they are too small to mention. It leaves the worst hit first.
 func weigh(id string, hits []hit, overall bool) (Finding, bool) {
 	f := Finding{ID: id, Severity: Note}
 	if overall || slices.ContainsFunc(hits, func(h hit) bool { return h.felt && h.inMinute >= problemCost }) {
@@ -34,7 +34,9 @@ func weigh(id string, hits []hit, overall bool) (Finding, bool) {
 	}
 	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(b.cost, a.cost) })
 	for _, h := range hits {
-		f.Queries = append(f.Queries, h.query)
+		if h.query != nil {
+			f.Queries = append(f.Queries, h.query)
+		}
 		f.Cost += h.cost
 	}
 	return f, f.Cost >= noteCost

@@ -8,7 +8,7 @@ func (l *lexer) skipComment(c byte) bool {
 	switch {
 	case c == '#' && l.mysql:
 		l.skipLine()
-	case c == '-' && following == '-' && (!l.mysql || l.at(l.pos+2) <= ' ' || l.at(l.pos+2) == 0x7f):
+	case c == '-' && following == '-' && (!l.mysql || l.sqlite || l.at(l.pos+2) <= ' ' || l.at(l.pos+2) == 0x7f):
 		l.skipLine()
 	case c == '/' && following == '*' && l.mysql:
 		l.skipMySQLComment()
@@ -31,7 +31,7 @@ func (l *lexer) skipLine() {
 
 func (l *lexer) skipMySQLComment() {
 	body := l.text[l.pos+2:]
-	if bytes.HasPrefix(body, []byte("!")) || bytes.HasPrefix(body, []byte("M!")) {
+	if !l.sqlite && (bytes.HasPrefix(body, []byte("!")) || bytes.HasPrefix(body, []byte("M!"))) {
 		l.inVersionComment = true
 		l.pos += 2 + bytes.IndexByte(body, '!') + 1
 		if end := l.span(l.pos, digitByte); end-l.pos >= len("50000") {

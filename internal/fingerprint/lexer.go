@@ -48,13 +48,15 @@ func is(c byte, class uint8) bool { return byteClass[c]&class != 0 }
 // lexer splits a text into tokens, skips comments, and notes where it may have been misled.
 type lexer struct {
 	text    []byte
-	mysql   bool
+	mysql   bool // or SQLite, which is closer to it than to PostgreSQL
+	sqlite  bool
 	cut     bool
 	reading reading
 
 	start, pos       int // of the current token
 	inVersionComment bool
 	escapeStringEnd  int // where the last E'' string ended, if only gaps have followed it
+	sqliteState      sqliteState
 
 	broken      bool // no server would accept the text under this reading
 	ambiguousAt int  // the first token whose end depends on the reading, or len(text)
@@ -62,7 +64,7 @@ type lexer struct {
 }
 
 func (l *lexer) reset(text []byte, o Options, r reading) {
-	*l = lexer{text: text, mysql: o.Dialect == MySQL, cut: o.Cut, reading: r, ambiguousAt: len(text), suspectAt: len(text)}
+	*l = lexer{text: text, mysql: o.Dialect != Postgres, sqlite: o.Dialect == SQLite, cut: o.Cut, reading: r, ambiguousAt: len(text), suspectAt: len(text)}
 }
 
 // at returns the byte at i, or 0 past the end.
@@ -190,6 +192,11 @@ func (l *lexer) digits(i int) int {
 
 func (l *lexer) symbol(c byte) tokenKind {
 	following := l.at(l.pos + 1)
+	if l.sqlite {
+		if kind, ok := l.sqliteSymbol(c, following); ok {
+			return kind
+		}
+	}
 	switch c {
 	case '.':
 		if is(following, digitByte) && !l.followsName() {

@@ -75,6 +75,9 @@ func (n *normalizer) print(text []byte, limit int, o Options, r reading) []byte 
 			p.token(kind, text[l.start:l.pos])
 			stopped = kind == stringToken && l.touchesName()
 		}
+		if l.sqlite {
+			l.sqliteState.follow(kind, text[l.start:l.pos])
+		}
 	}
 	return p.finish(o.Cut || stopped || l.broken)
 }

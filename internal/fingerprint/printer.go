@@ -180,7 +180,7 @@ func (p *printer) quoted(text []byte) {
 		return
 	}
 	p.space()
-	p.out = appendName(p.out, text, p.dialect == MySQL)
+	p.out = appendName(p.out, text, p.dialect != Postgres)
 	p.last = afterName
 }
 

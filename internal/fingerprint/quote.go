@@ -37,7 +37,7 @@ func (l *lexer) quotedString(open int, alwaysEscapes bool) tokenKind {
 		}
 		stretch := l.text[from : from+n]
 		from += n + 1
-		if n > 0 && stretch[n-1] == '\\' && l.escapesQuote(stretch, alwaysEscapes) {
+		if n > 0 && stretch[n-1] == '\\' && !l.sqlite && l.escapesQuote(stretch, alwaysEscapes) {
 			continue
 		}
 		if l.at(from) == quote {

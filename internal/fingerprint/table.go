@@ -19,6 +19,7 @@ type Dialect uint8
 const (
 	MySQL Dialect = iota // and MariaDB
 	Postgres
+	SQLite
 )
 
 // Options says how to read a text.

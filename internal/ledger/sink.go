@@ -1,12 +1,13 @@
 package ledger
 
 // Sink receives what a source observed. Statements come roughly in the order in which they ended, each before
-// its waits and samples. An argument is valid only during the call, but the Query and Connection values and
+// its waits, samples and syscalls. An argument is valid only during the call, but the Query and Connection values and
 // the strings and slices that it refers to are never changed and may be kept.
 type Sink interface {
 	Statement(*Statement)
 	Wait(*Wait)
 	Sample(*Sample)
+	Syscalls(*Syscalls)
 	// Connection announces a connection that closed. Open ones are known through their statements.
 	Connection(*Connection)
 }
@@ -32,6 +33,13 @@ func (t Tee) Wait(w *Wait) {
 func (t Tee) Sample(s *Sample) {
 	for _, sink := range t {
 		sink.Sample(s)
+	}
+}
+
+// Syscalls implements Sink.
+func (t Tee) Syscalls(s *Syscalls) {
+	for _, sink := range t {
+		sink.Syscalls(s)
 	}
 }
 

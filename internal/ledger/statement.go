@@ -18,7 +18,8 @@ type Side string
 
 // The sides.
 const (
-	ServerSide Side = "server"
+	ServerSide   Side = "server"
+	EmbeddedSide Side = "embedded" // in a database that is a library of the application
 )
 
 // Query is what all statements with one fingerprint share. It is immutable.
@@ -66,6 +67,9 @@ type Statement struct {
 
 	OwnQueue  time.Duration // the share of Queue spent behind the same connection's earlier statements
 	Throttled time.Duration // the share of Runqueue spent under a cgroup quota
+	// BriefClient is the share of Client in pauses too short to be waits: the application's work on each row.
+	BriefClient time.Duration
+	ProbeCost   time.Duration // about how much of Total our own probes took, where that can matter
 
 	ReadCalls Count // read syscalls, on files and sockets
 	ReadBytes Count

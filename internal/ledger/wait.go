@@ -58,6 +58,19 @@ type Sample struct {
 	Mode      Mode
 	Syscall   string // empty outside a syscall
 	Path      string
+	Bulk      bool // the syscall was reading or writing a block or more
 	Count     int64
 	Time      time.Duration // Count times the sampling period
+}
+
+// Syscalls counts, exactly, the calls of one syscall on one path by a statement, or by a process outside any.
+type Syscalls struct {
+	Statement uint64 // 0 outside a statement
+	Query     *Query // nil outside a statement
+	PID       int
+	At        time.Duration // monotonic; no earlier than the last call
+	Name      string
+	Path      string
+	Calls     int64
+	Time      time.Duration // from entry to return, asleep or not
 }

@@ -13,6 +13,15 @@ import (
 	"github.com/cilium/ebpf"
 )
 
+type bpfBeginEvent struct {
+	_        structs.HostLayout
+	Header   bpfHeader
+	Embedded uint64
+	Len      uint32
+	Cut      bool
+	Unused   [3]uint8
+}
+
 type bpfClocks struct {
 	_         structs.HostLayout
 	Runqueue  uint64
@@ -26,26 +35,61 @@ type bpfClocks struct {
 }
 
 type bpfConfig struct {
-	_        structs.HostLayout
-	Jiffy    uint64
-	Classes  [512]uint8
-	Subjects [512]uint8
+	_             structs.HostLayout
+	Jiffy         uint64
+	CountSyscalls bool
+	TraceChildren bool
+	Classes       [512]uint8
+	Subjects      [512]uint8
+	_             [6]byte
+}
+
+type bpfEmbedded struct {
+	_      structs.HostLayout
+	Totals bpfEndEvent
+	InStep bool
+	_      [7]byte
+}
+
+type bpfEmbeddedKey struct {
+	_       structs.HostLayout
+	Process uint64
+	Address uint64
+}
+
+type bpfEndEvent struct {
+	_          structs.HostLayout
+	Header     bpfHeader
+	Embedded   uint64
+	Started    uint64
+	InSteps    uint64
+	Clocks     bpfClocks
+	LongPauses uint64
+	Shortest   uint64
+	Steps      uint64
+	Rows       uint64
+	Result     int32
+	Unfinished bool
+	Unused     [3]uint8
 }
 
 type bpfEventKind uint8
 
 const (
-	bpfEventKindEVENT_READ   bpfEventKind = 1
-	bpfEventKindEVENT_SEND   bpfEventKind = 2
-	bpfEventKindEVENT_STALL  bpfEventKind = 3
-	bpfEventKindEVENT_CLOSE  bpfEventKind = 4
-	bpfEventKindEVENT_SOCKET bpfEventKind = 5
-	bpfEventKindEVENT_PARK   bpfEventKind = 6
-	bpfEventKindEVENT_EXIT   bpfEventKind = 7
-	bpfEventKindEVENT_THREAD bpfEventKind = 8
-	bpfEventKindEVENT_WAIT   bpfEventKind = 9
-	bpfEventKindEVENT_SAMPLE bpfEventKind = 10
-	bpfEventKindEVENT_NAME   bpfEventKind = 11
+	bpfEventKindEVENT_READ     bpfEventKind = 1
+	bpfEventKindEVENT_SEND     bpfEventKind = 2
+	bpfEventKindEVENT_STALL    bpfEventKind = 3
+	bpfEventKindEVENT_CLOSE    bpfEventKind = 4
+	bpfEventKindEVENT_SOCKET   bpfEventKind = 5
+	bpfEventKindEVENT_PARK     bpfEventKind = 6
+	bpfEventKindEVENT_EXIT     bpfEventKind = 7
+	bpfEventKindEVENT_THREAD   bpfEventKind = 8
+	bpfEventKindEVENT_WAIT     bpfEventKind = 9
+	bpfEventKindEVENT_SAMPLE   bpfEventKind = 10
+	bpfEventKindEVENT_NAME     bpfEventKind = 11
+	bpfEventKindEVENT_SYSCALLS bpfEventKind = 12
+	bpfEventKindEVENT_BEGIN    bpfEventKind = 13
+	bpfEventKindEVENT_END      bpfEventKind = 14
 )
 
 type bpfFixedPath uint64
@@ -98,14 +142,23 @@ type bpfNameEvent struct {
 	Text       [512]uint8
 }
 
+type bpfNotice struct {
+	_      structs.HostLayout
+	Ticket uint64
+	Pid    uint32
+	Unused uint32
+}
+
 type bpfSampleEvent struct {
-	_       structs.HostLayout
-	Header  bpfHeader
-	Path    uint64
-	Pid     uint32
-	Syscall int32
-	Mode    bpfSampleMode
-	Unused  [7]uint8
+	_        structs.HostLayout
+	Header   bpfHeader
+	Path     uint64
+	Embedded uint64
+	Pid      uint32
+	Syscall  int32
+	Mode     bpfSampleMode
+	Bulk     bool
+	Unused   [6]uint8
 }
 
 type bpfSampleMode uint8
@@ -170,17 +223,30 @@ const (
 	bpfSyscallClassSYSCALL_FUTEX   bpfSyscallClass = 2
 	bpfSyscallClassSYSCALL_SLEEP   bpfSyscallClass = 3
 	bpfSyscallClassSYSCALL_KILL    bpfSyscallClass = 4
-	bpfSyscallClassSYSCALL_AIO     bpfSyscallClass = 5
-	bpfSyscallClassSYSCALL_SYNC    bpfSyscallClass = 6
-	bpfSyscallClassSYSCALL_PREAD   bpfSyscallClass = 7
-	bpfSyscallClassSYSCALL_PWRITE  bpfSyscallClass = 8
-	bpfSyscallClassSYSCALL_READ    bpfSyscallClass = 9
-	bpfSyscallClassSYSCALL_READV   bpfSyscallClass = 10
-	bpfSyscallClassSYSCALL_RECVMSG bpfSyscallClass = 11
-	bpfSyscallClassSYSCALL_WRITE   bpfSyscallClass = 12
-	bpfSyscallClassSYSCALL_WRITEV  bpfSyscallClass = 13
-	bpfSyscallClassSYSCALL_SENDMSG bpfSyscallClass = 14
+	bpfSyscallClassSYSCALL_CLOSE   bpfSyscallClass = 5
+	bpfSyscallClassSYSCALL_PROBE   bpfSyscallClass = 6
+	bpfSyscallClassSYSCALL_AIO     bpfSyscallClass = 7
+	bpfSyscallClassSYSCALL_SYNC    bpfSyscallClass = 8
+	bpfSyscallClassSYSCALL_PREAD   bpfSyscallClass = 9
+	bpfSyscallClassSYSCALL_PWRITE  bpfSyscallClass = 10
+	bpfSyscallClassSYSCALL_READ    bpfSyscallClass = 11
+	bpfSyscallClassSYSCALL_READV   bpfSyscallClass = 12
+	bpfSyscallClassSYSCALL_RECVMSG bpfSyscallClass = 13
+	bpfSyscallClassSYSCALL_WRITE   bpfSyscallClass = 14
+	bpfSyscallClassSYSCALL_WRITEV  bpfSyscallClass = 15
+	bpfSyscallClassSYSCALL_SENDMSG bpfSyscallClass = 16
 )
+
+type bpfSyscallEvent struct {
+	_        structs.HostLayout
+	Header   bpfHeader
+	Path     uint64
+	Embedded uint64
+	Calls    uint64
+	Time     uint64
+	Pid      uint32
+	Syscall  int32
+}
 
 type bpfSyscallSubject uint8
 
@@ -214,9 +280,10 @@ type bpfThread struct {
 	Owes            bool
 	Pooled          bool
 	Throttled       bool
+	OnHold          bool
 	PreemptedInSend bool
 	TimedOut        bool
-	_               [3]byte
+	_               [2]byte
 	Futex           uint64
 	WaitStart       uint64
 	WaitBlocked     uint64
@@ -239,6 +306,35 @@ type bpfThread struct {
 			Until uint64
 			Sync  bool
 			_     [7]byte
+		}
+	}
+	Step struct {
+		_         structs.HostLayout
+		Embedded  uint64
+		Address   uint64
+		EnteredAt uint64
+		Clocks    bpfClocks
+		Depth     uint32
+		TextWord  uint32
+	}
+	Counts struct {
+		_            structs.HostLayout
+		EnteredAt    uint64
+		Path         uint64
+		Syscall      int64
+		SentAt       uint64
+		LastFd       uint64
+		LastFdPath   uint64
+		LastFdCloses uint64
+		Used         bool
+		_            [7]byte
+		Tallies      [16]struct {
+			_        structs.HostLayout
+			Path     uint64
+			Embedded uint64
+			Calls    uint64
+			Time     uint64
+			Syscall  int64
 		}
 	}
 }
@@ -264,6 +360,7 @@ type bpfWaitEvent struct {
 	ThroughOthers uint64
 	Path          uint64
 	WakerSocket   uint64
+	Embedded      uint64
 	WakerTid      uint32
 	Pid           uint32
 	Wait          bpfWaitKind
@@ -291,36 +388,56 @@ const (
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	bpfMapConnectedAt         = "connected_at"
-	bpfMapEvents              = "events"
-	bpfMapNamesSent           = "names_sent"
-	bpfMapSockets             = "sockets"
-	bpfMapTargets             = "targets"
-	bpfMapThreads             = "threads"
-	bpfProgAdoptThreads       = "adopt_threads"
-	bpfProgOnArrival          = "on_arrival"
-	bpfProgOnExit             = "on_exit"
-	bpfProgOnFork             = "on_fork"
-	bpfProgOnRead             = "on_read"
-	bpfProgOnSample           = "on_sample"
-	bpfProgOnSend             = "on_send"
-	bpfProgOnSwitch           = "on_switch"
-	bpfProgOnWaking           = "on_waking"
-	bpfProgPollSockets        = "poll_sockets"
-	bpfProgPollThreads        = "poll_threads"
-	bpfVarAttachedAt          = "attached_at"
-	bpfVarConfig              = "config"
-	bpfVarExportedFixedPath   = "exported_fixed_path"
-	bpfVarExportedIoEvent     = "exported_io_event"
-	bpfVarExportedNameEvent   = "exported_name_event"
-	bpfVarExportedSampleEvent = "exported_sample_event"
-	bpfVarExportedSocketEvent = "exported_socket_event"
-	bpfVarExportedThreadEvent = "exported_thread_event"
-	bpfVarExportedWaitEvent   = "exported_wait_event"
-	bpfVarLostEvents          = "lost_events"
-	bpfVarPidLevel            = "pid_level"
-	bpfVarPollBegan           = "poll_began"
-	bpfVarPoolSeen            = "pool_seen"
+	bpfMapConnectedAt          = "connected_at"
+	bpfMapEmbeddedStatements   = "embedded_statements"
+	bpfMapEvents               = "events"
+	bpfMapNamesSent            = "names_sent"
+	bpfMapNotices              = "notices"
+	bpfMapSockets              = "sockets"
+	bpfMapTargets              = "targets"
+	bpfMapThreads              = "threads"
+	bpfProgAdoptThreads        = "adopt_threads"
+	bpfProgOnArrival           = "on_arrival"
+	bpfProgOnExec              = "on_exec"
+	bpfProgOnExit              = "on_exit"
+	bpfProgOnFork              = "on_fork"
+	bpfProgOnLibraries         = "on_libraries"
+	bpfProgOnRead              = "on_read"
+	bpfProgOnReset             = "on_reset"
+	bpfProgOnSample            = "on_sample"
+	bpfProgOnSend              = "on_send"
+	bpfProgOnStep              = "on_step"
+	bpfProgOnStepReturn        = "on_step_return"
+	bpfProgOnSwitch            = "on_switch"
+	bpfProgOnSyscallEnter      = "on_syscall_enter"
+	bpfProgOnSyscallExit       = "on_syscall_exit"
+	bpfProgOnWaking            = "on_waking"
+	bpfProgPollSockets         = "poll_sockets"
+	bpfProgPollThreads         = "poll_threads"
+	bpfVarAttachedAt           = "attached_at"
+	bpfVarCloses               = "closes"
+	bpfVarConfig               = "config"
+	bpfVarEnding               = "ending"
+	bpfVarExportedBeginEvent   = "exported_begin_event"
+	bpfVarExportedEndEvent     = "exported_end_event"
+	bpfVarExportedFixedPath    = "exported_fixed_path"
+	bpfVarExportedIoEvent      = "exported_io_event"
+	bpfVarExportedNameEvent    = "exported_name_event"
+	bpfVarExportedNotice       = "exported_notice"
+	bpfVarExportedSampleEvent  = "exported_sample_event"
+	bpfVarExportedSocketEvent  = "exported_socket_event"
+	bpfVarExportedSyscallEvent = "exported_syscall_event"
+	bpfVarExportedThreadEvent  = "exported_thread_event"
+	bpfVarExportedWaitEvent    = "exported_wait_event"
+	bpfVarHoldTimeouts         = "hold_timeouts"
+	bpfVarLastEmbedded         = "last_embedded"
+	bpfVarLastTicket           = "last_ticket"
+	bpfVarLostEvents           = "lost_events"
+	bpfVarOwnTgid              = "own_tgid"
+	bpfVarPidLevel             = "pid_level"
+	bpfVarPollBegan            = "poll_began"
+	bpfVarPoolSeen             = "pool_seen"
+	bpfVarReleasedTicket       = "released_ticket"
 )
 
 // loadBpf returns the embedded CollectionSpec for bpf.
@@ -365,48 +482,68 @@ type bpfSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfProgramSpecs struct {
-	AdoptThreads *ebpf.ProgramSpec `ebpf:"adopt_threads"`
-	OnArrival    *ebpf.ProgramSpec `ebpf:"on_arrival"`
-	OnExit       *ebpf.ProgramSpec `ebpf:"on_exit"`
-	OnFork       *ebpf.ProgramSpec `ebpf:"on_fork"`
-	OnRead       *ebpf.ProgramSpec `ebpf:"on_read"`
-	OnSample     *ebpf.ProgramSpec `ebpf:"on_sample"`
-	OnSend       *ebpf.ProgramSpec `ebpf:"on_send"`
-	OnSwitch     *ebpf.ProgramSpec `ebpf:"on_switch"`
-	OnWaking     *ebpf.ProgramSpec `ebpf:"on_waking"`
-	PollSockets  *ebpf.ProgramSpec `ebpf:"poll_sockets"`
-	PollThreads  *ebpf.ProgramSpec `ebpf:"poll_threads"`
+	AdoptThreads   *ebpf.ProgramSpec `ebpf:"adopt_threads"`
+	OnArrival      *ebpf.ProgramSpec `ebpf:"on_arrival"`
+	OnExec         *ebpf.ProgramSpec `ebpf:"on_exec"`
+	OnExit         *ebpf.ProgramSpec `ebpf:"on_exit"`
+	OnFork         *ebpf.ProgramSpec `ebpf:"on_fork"`
+	OnLibraries    *ebpf.ProgramSpec `ebpf:"on_libraries"`
+	OnRead         *ebpf.ProgramSpec `ebpf:"on_read"`
+	OnReset        *ebpf.ProgramSpec `ebpf:"on_reset"`
+	OnSample       *ebpf.ProgramSpec `ebpf:"on_sample"`
+	OnSend         *ebpf.ProgramSpec `ebpf:"on_send"`
+	OnStep         *ebpf.ProgramSpec `ebpf:"on_step"`
+	OnStepReturn   *ebpf.ProgramSpec `ebpf:"on_step_return"`
+	OnSwitch       *ebpf.ProgramSpec `ebpf:"on_switch"`
+	OnSyscallEnter *ebpf.ProgramSpec `ebpf:"on_syscall_enter"`
+	OnSyscallExit  *ebpf.ProgramSpec `ebpf:"on_syscall_exit"`
+	OnWaking       *ebpf.ProgramSpec `ebpf:"on_waking"`
+	PollSockets    *ebpf.ProgramSpec `ebpf:"poll_sockets"`
+	PollThreads    *ebpf.ProgramSpec `ebpf:"poll_threads"`
 }
 
 // bpfMapSpecs contains maps before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfMapSpecs struct {
-	ConnectedAt *ebpf.MapSpec `ebpf:"connected_at"`
-	Events      *ebpf.MapSpec `ebpf:"events"`
-	NamesSent   *ebpf.MapSpec `ebpf:"names_sent"`
-	Sockets     *ebpf.MapSpec `ebpf:"sockets"`
-	Targets     *ebpf.MapSpec `ebpf:"targets"`
-	Threads     *ebpf.MapSpec `ebpf:"threads"`
+	ConnectedAt        *ebpf.MapSpec `ebpf:"connected_at"`
+	EmbeddedStatements *ebpf.MapSpec `ebpf:"embedded_statements"`
+	Events             *ebpf.MapSpec `ebpf:"events"`
+	NamesSent          *ebpf.MapSpec `ebpf:"names_sent"`
+	Notices            *ebpf.MapSpec `ebpf:"notices"`
+	Sockets            *ebpf.MapSpec `ebpf:"sockets"`
+	Targets            *ebpf.MapSpec `ebpf:"targets"`
+	Threads            *ebpf.MapSpec `ebpf:"threads"`
 }
 
 // bpfVariableSpecs contains global variables before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfVariableSpecs struct {
-	AttachedAt          *ebpf.VariableSpec `ebpf:"attached_at"`
-	Config              *ebpf.VariableSpec `ebpf:"config"`
-	ExportedFixedPath   *ebpf.VariableSpec `ebpf:"exported_fixed_path"`
-	ExportedIoEvent     *ebpf.VariableSpec `ebpf:"exported_io_event"`
-	ExportedNameEvent   *ebpf.VariableSpec `ebpf:"exported_name_event"`
-	ExportedSampleEvent *ebpf.VariableSpec `ebpf:"exported_sample_event"`
-	ExportedSocketEvent *ebpf.VariableSpec `ebpf:"exported_socket_event"`
-	ExportedThreadEvent *ebpf.VariableSpec `ebpf:"exported_thread_event"`
-	ExportedWaitEvent   *ebpf.VariableSpec `ebpf:"exported_wait_event"`
-	LostEvents          *ebpf.VariableSpec `ebpf:"lost_events"`
-	PidLevel            *ebpf.VariableSpec `ebpf:"pid_level"`
-	PollBegan           *ebpf.VariableSpec `ebpf:"poll_began"`
-	PoolSeen            *ebpf.VariableSpec `ebpf:"pool_seen"`
+	AttachedAt           *ebpf.VariableSpec `ebpf:"attached_at"`
+	Closes               *ebpf.VariableSpec `ebpf:"closes"`
+	Config               *ebpf.VariableSpec `ebpf:"config"`
+	Ending               *ebpf.VariableSpec `ebpf:"ending"`
+	ExportedBeginEvent   *ebpf.VariableSpec `ebpf:"exported_begin_event"`
+	ExportedEndEvent     *ebpf.VariableSpec `ebpf:"exported_end_event"`
+	ExportedFixedPath    *ebpf.VariableSpec `ebpf:"exported_fixed_path"`
+	ExportedIoEvent      *ebpf.VariableSpec `ebpf:"exported_io_event"`
+	ExportedNameEvent    *ebpf.VariableSpec `ebpf:"exported_name_event"`
+	ExportedNotice       *ebpf.VariableSpec `ebpf:"exported_notice"`
+	ExportedSampleEvent  *ebpf.VariableSpec `ebpf:"exported_sample_event"`
+	ExportedSocketEvent  *ebpf.VariableSpec `ebpf:"exported_socket_event"`
+	ExportedSyscallEvent *ebpf.VariableSpec `ebpf:"exported_syscall_event"`
+	ExportedThreadEvent  *ebpf.VariableSpec `ebpf:"exported_thread_event"`
+	ExportedWaitEvent    *ebpf.VariableSpec `ebpf:"exported_wait_event"`
+	HoldTimeouts         *ebpf.VariableSpec `ebpf:"hold_timeouts"`
+	LastEmbedded         *ebpf.VariableSpec `ebpf:"last_embedded"`
+	LastTicket           *ebpf.VariableSpec `ebpf:"last_ticket"`
+	LostEvents           *ebpf.VariableSpec `ebpf:"lost_events"`
+	OwnTgid              *ebpf.VariableSpec `ebpf:"own_tgid"`
+	PidLevel             *ebpf.VariableSpec `ebpf:"pid_level"`
+	PollBegan            *ebpf.VariableSpec `ebpf:"poll_began"`
+	PoolSeen             *ebpf.VariableSpec `ebpf:"pool_seen"`
+	ReleasedTicket       *ebpf.VariableSpec `ebpf:"released_ticket"`
 }
 
 // bpfObjects contains all objects after they have been loaded into the kernel.
@@ -429,19 +566,23 @@ func (o *bpfObjects) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfMaps struct {
-	ConnectedAt *ebpf.Map `ebpf:"connected_at"`
-	Events      *ebpf.Map `ebpf:"events"`
-	NamesSent   *ebpf.Map `ebpf:"names_sent"`
-	Sockets     *ebpf.Map `ebpf:"sockets"`
-	Targets     *ebpf.Map `ebpf:"targets"`
-	Threads     *ebpf.Map `ebpf:"threads"`
+	ConnectedAt        *ebpf.Map `ebpf:"connected_at"`
+	EmbeddedStatements *ebpf.Map `ebpf:"embedded_statements"`
+	Events             *ebpf.Map `ebpf:"events"`
+	NamesSent          *ebpf.Map `ebpf:"names_sent"`
+	Notices            *ebpf.Map `ebpf:"notices"`
+	Sockets            *ebpf.Map `ebpf:"sockets"`
+	Targets            *ebpf.Map `ebpf:"targets"`
+	Threads            *ebpf.Map `ebpf:"threads"`
 }
 
 func (m *bpfMaps) Close() error {
 	return _BpfClose(
 		m.ConnectedAt,
+		m.EmbeddedStatements,
 		m.Events,
 		m.NamesSent,
+		m.Notices,
 		m.Sockets,
 		m.Targets,
 		m.Threads,
@@ -452,48 +593,73 @@ func (m *bpfMaps) Close() error {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfVariables struct {
-	AttachedAt          *ebpf.Variable `ebpf:"attached_at"`
-	Config              *ebpf.Variable `ebpf:"config"`
-	ExportedFixedPath   *ebpf.Variable `ebpf:"exported_fixed_path"`
-	ExportedIoEvent     *ebpf.Variable `ebpf:"exported_io_event"`
-	ExportedNameEvent   *ebpf.Variable `ebpf:"exported_name_event"`
-	ExportedSampleEvent *ebpf.Variable `ebpf:"exported_sample_event"`
-	ExportedSocketEvent *ebpf.Variable `ebpf:"exported_socket_event"`
-	ExportedThreadEvent *ebpf.Variable `ebpf:"exported_thread_event"`
-	ExportedWaitEvent   *ebpf.Variable `ebpf:"exported_wait_event"`
-	LostEvents          *ebpf.Variable `ebpf:"lost_events"`
-	PidLevel            *ebpf.Variable `ebpf:"pid_level"`
-	PollBegan           *ebpf.Variable `ebpf:"poll_began"`
-	PoolSeen            *ebpf.Variable `ebpf:"pool_seen"`
+	AttachedAt           *ebpf.Variable `ebpf:"attached_at"`
+	Closes               *ebpf.Variable `ebpf:"closes"`
+	Config               *ebpf.Variable `ebpf:"config"`
+	Ending               *ebpf.Variable `ebpf:"ending"`
+	ExportedBeginEvent   *ebpf.Variable `ebpf:"exported_begin_event"`
+	ExportedEndEvent     *ebpf.Variable `ebpf:"exported_end_event"`
+	ExportedFixedPath    *ebpf.Variable `ebpf:"exported_fixed_path"`
+	ExportedIoEvent      *ebpf.Variable `ebpf:"exported_io_event"`
+	ExportedNameEvent    *ebpf.Variable `ebpf:"exported_name_event"`
+	ExportedNotice       *ebpf.Variable `ebpf:"exported_notice"`
+	ExportedSampleEvent  *ebpf.Variable `ebpf:"exported_sample_event"`
+	ExportedSocketEvent  *ebpf.Variable `ebpf:"exported_socket_event"`
+	ExportedSyscallEvent *ebpf.Variable `ebpf:"exported_syscall_event"`
+	ExportedThreadEvent  *ebpf.Variable `ebpf:"exported_thread_event"`
+	ExportedWaitEvent    *ebpf.Variable `ebpf:"exported_wait_event"`
+	HoldTimeouts         *ebpf.Variable `ebpf:"hold_timeouts"`
+	LastEmbedded         *ebpf.Variable `ebpf:"last_embedded"`
+	LastTicket           *ebpf.Variable `ebpf:"last_ticket"`
+	LostEvents           *ebpf.Variable `ebpf:"lost_events"`
+	OwnTgid              *ebpf.Variable `ebpf:"own_tgid"`
+	PidLevel             *ebpf.Variable `ebpf:"pid_level"`
+	PollBegan            *ebpf.Variable `ebpf:"poll_began"`
+	PoolSeen             *ebpf.Variable `ebpf:"pool_seen"`
+	ReleasedTicket       *ebpf.Variable `ebpf:"released_ticket"`
 }
 
 // bpfPrograms contains all programs after they have been loaded into the kernel.
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfPrograms struct {
-	AdoptThreads *ebpf.Program `ebpf:"adopt_threads"`
-	OnArrival    *ebpf.Program `ebpf:"on_arrival"`
-	OnExit       *ebpf.Program `ebpf:"on_exit"`
-	OnFork       *ebpf.Program `ebpf:"on_fork"`
-	OnRead       *ebpf.Program `ebpf:"on_read"`
-	OnSample     *ebpf.Program `ebpf:"on_sample"`
-	OnSend       *ebpf.Program `ebpf:"on_send"`
-	OnSwitch     *ebpf.Program `ebpf:"on_switch"`
-	OnWaking     *ebpf.Program `ebpf:"on_waking"`
-	PollSockets  *ebpf.Program `ebpf:"poll_sockets"`
-	PollThreads  *ebpf.Program `ebpf:"poll_threads"`
+	AdoptThreads   *ebpf.Program `ebpf:"adopt_threads"`
+	OnArrival      *ebpf.Program `ebpf:"on_arrival"`
+	OnExec         *ebpf.Program `ebpf:"on_exec"`
+	OnExit         *ebpf.Program `ebpf:"on_exit"`
+	OnFork         *ebpf.Program `ebpf:"on_fork"`
+	OnLibraries    *ebpf.Program `ebpf:"on_libraries"`
+	OnRead         *ebpf.Program `ebpf:"on_read"`
+	OnReset        *ebpf.Program `ebpf:"on_reset"`
+	OnSample       *ebpf.Program `ebpf:"on_sample"`
+	OnSend         *ebpf.Program `ebpf:"on_send"`
+	OnStep         *ebpf.Program `ebpf:"on_step"`
+	OnStepReturn   *ebpf.Program `ebpf:"on_step_return"`
+	OnSwitch       *ebpf.Program `ebpf:"on_switch"`
+	OnSyscallEnter *ebpf.Program `ebpf:"on_syscall_enter"`
+	OnSyscallExit  *ebpf.Program `ebpf:"on_syscall_exit"`
+	OnWaking       *ebpf.Program `ebpf:"on_waking"`
+	PollSockets    *ebpf.Program `ebpf:"poll_sockets"`
+	PollThreads    *ebpf.Program `ebpf:"poll_threads"`
 }
 
 func (p *bpfPrograms) Close() error {
 	return _BpfClose(
 		p.AdoptThreads,
 		p.OnArrival,
+		p.OnExec,
 		p.OnExit,
 		p.OnFork,
+		p.OnLibraries,
 		p.OnRead,
+		p.OnReset,
 		p.OnSample,
 		p.OnSend,
+		p.OnStep,
+		p.OnStepReturn,
 		p.OnSwitch,
+		p.OnSyscallEnter,
+		p.OnSyscallExit,
 		p.OnWaking,
 		p.PollSockets,
 		p.PollThreads,

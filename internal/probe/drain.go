@@ -26,6 +26,14 @@ func (p *Probe) Drain(h Handler) bool {
 		case bpfEventKindEVENT_SAMPLE:
 			e := (*SampleEvent)(event)
 			h.Sample(e, syscallName(e.Syscall), p.path(e.Path))
+		case bpfEventKindEVENT_SYSCALLS:
+			e := (*SyscallEvent)(event)
+			h.Syscalls(e, syscallName(e.Syscall), p.path(e.Path))
+		case bpfEventKindEVENT_BEGIN:
+			e := (*BeginEvent)(event)
+			h.Begin(e, record[unsafe.Sizeof(*e):][:e.Len])
+		case bpfEventKindEVENT_END:
+			h.End((*EndEvent)(event))
 		case bpfEventKindEVENT_NAME:
 			p.learn((*bpfNameEvent)(event))
 		}
@@ -52,9 +60,9 @@ func (p *Probe) path(key uint64) string {
 
 func (p *Probe) learn(e *bpfNameEvent) {
 	// Before the kernel's table fills, make it send every name afresh. Events on their way still use the old ones.
-	if len(p.paths) >= int(p.objects.NamesSent.MaxEntries())*3/4 {
+	if len(p.paths) >= int(p.maps.NamesSent.MaxEntries())*3/4 {
 		for key := range p.paths {
-			_ = p.objects.NamesSent.Delete(key) // a key that is gone already is what we want
+			_ = p.maps.NamesSent.Delete(key) // a key that is gone already is what we want
 		}
 		p.olderPaths, p.paths = p.paths, map[uint64]string{}
 	}

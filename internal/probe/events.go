@@ -12,6 +12,12 @@ type (
 	WaitEvent = bpfWaitEvent
 	// SampleEvent is a CPU sample.
 	SampleEvent = bpfSampleEvent
+	// SyscallEvent counts the calls of one syscall on one path.
+	SyscallEvent = bpfSyscallEvent
+	// BeginEvent is the first step of an embedded statement.
+	BeginEvent = bpfBeginEvent
+	// EndEvent has an embedded statement's totals.
+	EndEvent = bpfEndEvent
 	// Clocks are a thread's running totals.
 	Clocks = bpfClocks
 	// Header starts every event.
@@ -61,4 +67,7 @@ type Handler interface {
 	Thread(e *ThreadEvent)
 	Wait(e *WaitEvent, path string)
 	Sample(e *SampleEvent, syscall, path string)
+	Syscalls(e *SyscallEvent, syscall, path string)
+	Begin(e *BeginEvent, text []byte)
+	End(e *EndEvent)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 	"time"
 
 	"github.com/cilium/ebpf"
@@ -17,14 +16,19 @@ import (
 
 // Options say what to trace.
 type Options struct {
-	PIDs []int // these processes and their descendants, present and future
+	PIDs        []int // these processes and their descendants, present and future
+	OwnChildren bool  // the commands that we start, from their exec on
+	Syscalls    bool  // count every syscall
 }
 
 // Probe is a set of attached programs. It is for one goroutine.
 type Probe struct {
-	objects bpfObjects
-	hooks   []io.Closer
-	ring    *ring
+	collection *ebpf.Collection
+	programs   map[string]*ebpf.Program
+	maps       bpfMaps
+	variables  bpfVariables
+	hooks      Hooks
+	ring       *ring
 
 	adoptThreads, pollThreads, pollSockets *link.Iter
 
@@ -39,14 +43,14 @@ func Attach(o Options) (_ *Probe, err error) {
 			err = errors.Join(explain(err), p.Close())
 		}
 	}()
-	if err := p.load(); err != nil {
+	if err := p.load(o); err != nil {
 		return nil, err
 	}
-	if err := p.attach(); err != nil {
+	if err := p.attach(o); err != nil {
 		return nil, err
 	}
 	for _, pid := range o.PIDs {
-		if err := p.objects.Targets.Put(uint32(pid), uint8(1)); err != nil {
+		if err := p.maps.Targets.Put(uint32(pid), uint8(1)); err != nil {
 			return nil, fmt.Errorf("adding pid %d: %w", pid, err)
 		}
 	}
@@ -56,10 +60,10 @@ func Attach(o Options) (_ *Probe, err error) {
 			return nil, err
 		}
 	}
-	return p, p.objects.AttachedAt.Set(uint64(Now()))
+	return p, p.variables.AttachedAt.Set(uint64(Now()))
 }
 
-func (p *Probe) load() error {
+func (p *Probe) load(o Options) error {
 	cache := btf.NewCache()
 	if _, err := supported(cache); err != nil {
 		return err
@@ -72,22 +76,42 @@ func (p *Probe) load() error {
 	if err := unix.ClockGetres(unix.CLOCK_MONOTONIC_COARSE, &jiffy); err != nil {
 		return err
 	}
-	config := bpfConfig{Jiffy: uint64(jiffy.Nano())}
+	config := bpfConfig{Jiffy: uint64(jiffy.Nano()), CountSyscalls: o.Syscalls, TraceChildren: o.OwnChildren}
 	fillSyscallTable(config.Classes[:], syscallClasses)
 	fillSyscallTable(config.Subjects[:], syscallSubjects)
 	if err := spec.Variables[bpfVarConfig].Set(config); err != nil {
 		return err
 	}
-	if err := spec.LoadAndAssign(&p.objects, &ebpf.CollectionOptions{Cache: cache}); err != nil {
+	if !o.Syscalls {
+		delete(spec.Programs, bpfProgOnSyscallEnter)
+		delete(spec.Programs, bpfProgOnSyscallExit)
+	}
+	if !o.OwnChildren {
+		delete(spec.Programs, bpfProgOnLibraries)
+	}
+	if p.collection, err = ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Cache: cache}); err != nil {
 		return fmt.Errorf("loading BPF programs: %w", err)
 	}
-	p.ring, err = openRing(p.objects.Events)
+	p.programs = p.collection.Programs
+	if err := errors.Join(p.collection.Assign(&p.variables), p.collection.Assign(&p.maps)); err != nil {
+		return err
+	}
+	p.ring, err = openRing(p.maps.Events)
 	return err
 }
 
-func (p *Probe) attach() error {
-	o := &p.objects
-	for _, program := range []*ebpf.Program{o.OnFork, o.OnExit, o.OnWaking, o.OnSwitch, o.OnArrival, o.OnRead, o.OnSend} {
+// tracingHooks are in the order of attaching, where an end must come before its beginning.
+var tracingHooks = []string{
+	bpfProgOnFork, bpfProgOnExec, bpfProgOnExit, bpfProgOnWaking, bpfProgOnSwitch,
+	bpfProgOnArrival, bpfProgOnRead, bpfProgOnSend, bpfProgOnSyscallExit, bpfProgOnSyscallEnter,
+}
+
+func (p *Probe) attach(o Options) error {
+	for _, name := range tracingHooks {
+		program := p.programs[name]
+		if program == nil {
+			continue
+		}
 		hook, err := link.AttachTracing(link.TracingOptions{Program: program})
 		if err != nil {
 			return fmt.Errorf("attaching %s: %w", program, err)
@@ -95,7 +119,9 @@ func (p *Probe) attach() error {
 		p.hooks = append(p.hooks, hook)
 	}
 	for iter, program := range map[**link.Iter]*ebpf.Program{
-		&p.adoptThreads: o.AdoptThreads, &p.pollThreads: o.PollThreads, &p.pollSockets: o.PollSockets,
+		&p.adoptThreads: p.programs[bpfProgAdoptThreads],
+		&p.pollThreads:  p.programs[bpfProgPollThreads],
+		&p.pollSockets:  p.programs[bpfProgPollSockets],
 	} {
 		hook, err := link.AttachIter(link.IterOptions{Program: program})
 		if err != nil {
@@ -104,7 +130,7 @@ func (p *Probe) attach() error {
 		*iter = hook
 		p.hooks = append(p.hooks, hook)
 	}
-	return p.attachSampler()
+	return p.attachSampler(o.SamplePeriod())
 }
 
 func explain(err error) error {
@@ -131,7 +157,7 @@ func run(iter *link.Iter) error {
 // PollSockets queues a SocketEvent for each open socket, and makes the kernel side forget the closed ones.
 // It must be called every few seconds.
 func (p *Probe) PollSockets() error {
-	if err := p.objects.PollBegan.Set(uint64(Now())); err != nil {
+	if err := p.variables.PollBegan.Set(uint64(Now())); err != nil {
 		return err
 	}
 	return run(p.pollSockets)
@@ -140,10 +166,13 @@ func (p *Probe) PollSockets() error {
 // PollThreads queues a ThreadEvent for each thread.
 func (p *Probe) PollThreads() error { return run(p.pollThreads) }
 
+// End is PollThreads for the last time: threads also give up their syscall counts and embedded statements.
+func (p *Probe) End() error { return errors.Join(p.variables.Ending.Set(true), p.PollThreads()) }
+
 // Lost is how many events found the buffer full.
 func (p *Probe) Lost() int64 {
 	var lost uint64
-	_ = p.objects.LostEvents.Get(&lost) // a read of mapped memory, which fails only on a wrong type
+	_ = p.variables.LostEvents.Get(&lost) // a read of mapped memory, which fails only on a wrong type
 	return int64(lost)
 }
 
@@ -156,15 +185,12 @@ func Now() time.Duration {
 
 // Close detaches everything.
 func (p *Probe) Close() error {
-	// Each detach can wait for an RCU grace period, so let them share one.
-	errs := make([]error, len(p.hooks))
-	var detaching sync.WaitGroup
-	for i, hook := range p.hooks {
-		detaching.Go(func() { errs[i] = hook.Close() })
-	}
-	detaching.Wait()
+	err := p.hooks.Close()
 	if p.ring != nil {
-		errs = append(errs, p.ring.Close(), p.objects.Close())
+		err = errors.Join(err, p.ring.Close(), p.maps.Close())
 	}
-	return errors.Join(errs...)
+	if p.collection != nil {
+		p.collection.Close()
+	}
+	return err
 }

@@ -11,17 +11,23 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// SamplePeriod is the CPU time that one sample stands for. An odd rate keeps it out of step with timers.
-const SamplePeriod = time.Second / 499
+// SamplePeriod is the CPU time that one sample stands for. An odd rate keeps it out of step with timers. A
+// command may be over in a moment, so it is sampled more often than a server.
+func (o Options) SamplePeriod() time.Duration {
+	if o.OwnChildren {
+		return time.Second / 1999
+	}
+	return time.Second / 499
+}
 
-func (p *Probe) attachSampler() error {
+func (p *Probe) attachSampler(period time.Duration) error {
 	cpus, err := ebpf.PossibleCPU()
 	if err != nil {
 		return err
 	}
 	attr := unix.PerfEventAttr{
 		Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK,
-		Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})), Sample: uint64(SamplePeriod), Bits: unix.PerfBitExcludeIdle,
+		Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})), Sample: uint64(period), Bits: unix.PerfBitExcludeIdle,
 	}
 	for cpu := range cpus {
 		fd, err := unix.PerfEventOpen(&attr, -1, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
@@ -32,7 +38,7 @@ func (p *Probe) attachSampler() error {
 			return fmt.Errorf("opening the CPU sampler: %w", err)
 		}
 		p.hooks = append(p.hooks, os.NewFile(uintptr(fd), "sampler"))
-		if err := unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_BPF, p.objects.OnSample.FD()); err != nil {
+		if err := unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_BPF, p.programs[bpfProgOnSample].FD()); err != nil {
 			return fmt.Errorf("attaching the CPU sampler: %w", err)
 		}
 	}

@@ -13,6 +13,8 @@ var syscallClasses = map[bpfSyscallClass]string{
 	bpfSyscallClassSYSCALL_FUTEX:   "futex",
 	bpfSyscallClassSYSCALL_SLEEP:   "nanosleep clock_nanosleep",
 	bpfSyscallClassSYSCALL_KILL:    "kill",
+	bpfSyscallClassSYSCALL_CLOSE:   "close close_range dup2 dup3",
+	bpfSyscallClassSYSCALL_PROBE:   "uretprobe uprobe",
 	bpfSyscallClassSYSCALL_AIO:     "io_getevents io_pgetevents io_uring_enter",
 	bpfSyscallClassSYSCALL_SYNC:    "fsync fdatasync sync_file_range msync syncfs sync fallocate",
 	bpfSyscallClassSYSCALL_PREAD:   "pread64 preadv preadv2 io_submit",
@@ -44,6 +46,9 @@ var syscallNames = func() map[int]string {
 			name = "newfstatat"
 		}
 		names[number] = name
+	}
+	if runtime.GOARCH == "amd64" {
+		names[335], names[336] = "uretprobe", "uprobe"
 	}
 	return names
 }()

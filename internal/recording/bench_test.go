@@ -12,6 +12,7 @@ type discard struct{}
 
 func (discard) Statement(*ledger.Statement)   {}
 func (discard) Wait(*ledger.Wait)             {}
+func (discard) Syscalls(*ledger.Syscalls)     {}
 func (discard) Sample(*ledger.Sample)         {}
 func (discard) Connection(*ledger.Connection) {}
 

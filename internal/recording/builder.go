@@ -15,6 +15,7 @@ type builder struct {
 	connections *encoder[connectionRow]
 	waits       *encoder[waitRow]
 	samples     *encoder[sampleRow]
+	syscalls    *encoder[syscallsRow]
 	statements  *encoder[statementRow]
 	encoders    []anyEncoder // in the order of tableNames
 
@@ -40,12 +41,13 @@ func newBuilder(s *store) *builder {
 		connections:  newEncoder(s, connectionsTable, connectionColumns),
 		waits:        newEncoder(s, waitsTable, waitColumns),
 		samples:      newEncoder(s, samplesTable, sampleColumns),
+		syscalls:     newEncoder(s, syscallsTable, syscallsColumns),
 		statements:   newEncoder(s, statementsTable, statementColumns),
 		seenQueries:  map[string]struct{}{},
 		states:       map[uint64]*connectionState{},
 		firstVersion: 1,
 	}
-	b.encoders = []anyEncoder{b.queries, b.connections, b.waits, b.samples, b.statements}
+	b.encoders = []anyEncoder{b.queries, b.connections, b.waits, b.samples, b.syscalls, b.statements}
 	return b
 }
 
@@ -114,6 +116,9 @@ func (b *builder) add(batch *batch) {
 	}
 	for _, s := range batch.samples {
 		b.samples.add(sampleRow{Sample: s, queryID: b.query(s.Query)})
+	}
+	for _, s := range batch.syscalls {
+		b.syscalls.add(syscallsRow{Syscalls: s, queryID: b.query(s.Query)})
 	}
 	for _, c := range batch.closed {
 		b.connection(c, true)

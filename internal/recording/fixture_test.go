@@ -16,12 +16,14 @@ type memory struct {
 	statements []ledger.Statement
 	waits      []ledger.Wait
 	samples    []ledger.Sample
+	syscalls   []ledger.Syscalls
 	closed     []ledger.Connection
 }
 
 func (m *memory) Statement(s *ledger.Statement)   { m.statements = append(m.statements, *s) }
 func (m *memory) Wait(w *ledger.Wait)             { m.waits = append(m.waits, *w) }
 func (m *memory) Sample(s *ledger.Sample)         { m.samples = append(m.samples, *s) }
+func (m *memory) Syscalls(s *ledger.Syscalls)     { m.syscalls = append(m.syscalls, *s) }
 func (m *memory) Connection(c *ledger.Connection) { m.closed = append(m.closed, *c) }
 
 // failer is what testing.T and rapid.T have in common.
@@ -54,6 +56,7 @@ func (m *memory) mustEqual(t failer, want *memory) {
 	sameRows(t, m.statements, want.statements)
 	sameRows(t, m.waits, want.waits)
 	sameRows(t, m.samples, want.samples)
+	sameRows(t, m.syscalls, want.syscalls)
 	sameRows(t, m.closed, want.closed)
 }
 

@@ -82,6 +82,7 @@ type batch struct {
 	statements []statementRow
 	waits      []ledger.Wait
 	samples    []ledger.Sample
+	syscalls   []ledger.Syscalls
 	closed     []*ledger.Connection
 	rows       int
 	bytes      int // of the texts and parameters that it keeps alive
@@ -94,6 +95,7 @@ func (b *batch) reset() {
 	clear(b.statements)
 	clear(b.waits)
 	clear(b.samples)
+	clear(b.syscalls)
 	clear(b.closed)
-	*b = batch{statements: b.statements[:0], waits: b.waits[:0], samples: b.samples[:0], closed: b.closed[:0]}
+	*b = batch{statements: b.statements[:0], waits: b.waits[:0], samples: b.samples[:0], syscalls: b.syscalls[:0], closed: b.closed[:0]}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // tally counts what a sink is given.
-type tally struct{ statements, waits, samples, closes int64 }
+type tally struct{ statements, waits, samples, syscalls, closes int64 }
 
 // replayer turns the rows of segments back into the model.
 type replayer struct {
@@ -62,6 +62,9 @@ func (r *replayer) replay(seg *segment) error {
 		return err
 	}
 	if err := scan(seg, samplesTable, sampleColumns, r.samples); err != nil {
+		return err
+	}
+	if err := scan(seg, syscallsTable, syscallsColumns, r.syscalls); err != nil {
 		return err
 	}
 	for _, c := range closed {
@@ -133,6 +136,19 @@ func (r *replayer) samples(rows []sampleRow) (err error) {
 		}
 		if advance(&r.position.samples, &r.delivered.samples) {
 			r.sink.Sample(&s.Sample)
+		}
+	}
+	return nil
+}
+
+func (r *replayer) syscalls(rows []syscallsRow) (err error) {
+	for i := range rows {
+		s := &rows[i]
+		if s.Query, err = r.query(s.queryID); err != nil {
+			return err
+		}
+		if advance(&r.position.syscalls, &r.delivered.syscalls) {
+			r.sink.Syscalls(&s.Syscalls)
 		}
 	}
 	return nil

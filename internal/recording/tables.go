@@ -15,11 +15,12 @@ const (
 	connectionsTable = "connections"
 	waitsTable       = "waits"
 	samplesTable     = "samples"
+	syscallsTable    = "syscalls"
 	statementsTable  = "statements"
 )
 
 // tableNames is in the order in which a segment's files appear. The statements file comes last and commits the rest.
-var tableNames = []string{queriesTable, connectionsTable, waitsTable, samplesTable, statementsTable}
+var tableNames = []string{queriesTable, connectionsTable, waitsTable, samplesTable, syscallsTable, statementsTable}
 
 // statementRow, like the other rows, is the model's value with keys for its pointers. Only the keys are stored.
 type statementRow struct {
@@ -54,6 +55,11 @@ type sampleRow struct {
 	queryID string
 }
 
+type syscallsRow struct {
+	ledger.Syscalls
+	queryID string
+}
+
 var statementColumns = slices.Concat([]column[statementRow]{
 	number("statement_id", func(s *statementRow) *uint64 { return &s.ID }),
 	label("kind", func(s *statementRow) *ledger.Kind { return &s.Kind }),
@@ -70,6 +76,8 @@ var statementColumns = slices.Concat([]column[statementRow]{
 }, partColumns(), []column[statementRow]{
 	share("own_queue_ns", ledger.Queue, func(s *statementRow) *time.Duration { return &s.OwnQueue }),
 	share("throttled_ns", ledger.Runqueue, func(s *statementRow) *time.Duration { return &s.Throttled }),
+	share("brief_client_ns", ledger.Client, func(s *statementRow) *time.Duration { return &s.BriefClient }),
+	nonzero("probe_cost_ns", func(s *statementRow) *time.Duration { return &s.ProbeCost }),
 	count("read_calls", func(s *statementRow) *ledger.Count { return &s.ReadCalls }),
 	count("read_bytes", func(s *statementRow) *ledger.Count { return &s.ReadBytes }),
 	count("rows_sent", func(s *statementRow) *ledger.Count { return &s.RowsSent }),
@@ -124,8 +132,20 @@ var sampleColumns = []column[sampleRow]{
 	label("mode", func(s *sampleRow) *ledger.Mode { return &s.Mode }),
 	label("syscall", func(s *sampleRow) *string { return &s.Syscall }),
 	label("path", func(s *sampleRow) *string { return &s.Path }),
+	flag("bulk", func(s *sampleRow) *bool { return &s.Bulk }),
 	number("sample_count", func(s *sampleRow) *int64 { return &s.Count }),
 	number("cpu_ns", func(s *sampleRow) *time.Duration { return &s.Time }),
+}
+
+var syscallsColumns = []column[syscallsRow]{
+	nonzero("statement_id", func(s *syscallsRow) *uint64 { return &s.Statement }),
+	label("query_id", func(s *syscallsRow) *string { return &s.queryID }),
+	nonzero("pid", func(s *syscallsRow) *int { return &s.PID }),
+	number("monotonic_ns", func(s *syscallsRow) *time.Duration { return &s.At }),
+	label("syscall", func(s *syscallsRow) *string { return &s.Name }),
+	label("path", func(s *syscallsRow) *string { return &s.Path }),
+	number("calls", func(s *syscallsRow) *int64 { return &s.Calls }),
+	number("total_ns", func(s *syscallsRow) *time.Duration { return &s.Time }),
 }
 
 func partColumns() (columns []column[statementRow]) {

@@ -92,7 +92,14 @@ func drawWait(t *rapid.T) *ledger.Wait {
 func drawSample(t *rapid.T) *ledger.Sample {
 	return &ledger.Sample{
 		Statement: draw[uint64](t), Query: drawQuery(t), PID: draw[int](t), At: draw[time.Duration](t), Mode: ledger.Mode(draw[string](t)),
-		Syscall: draw[string](t), Path: draw[string](t), Count: draw[int64](t), Time: draw[time.Duration](t),
+		Syscall: draw[string](t), Path: draw[string](t), Bulk: draw[bool](t), Count: draw[int64](t), Time: draw[time.Duration](t),
+	}
+}
+
+func drawSyscalls(t *rapid.T) *ledger.Syscalls {
+	return &ledger.Syscalls{
+		Statement: draw[uint64](t), Query: drawQuery(t), PID: draw[int](t), At: draw[time.Duration](t),
+		Name: draw[string](t), Path: draw[string](t), Calls: draw[int64](t), Time: draw[time.Duration](t),
 	}
 }
 
@@ -106,7 +113,9 @@ func TestRoundTrip(t *testing.T) {
 		sink := ledger.Tee{w, &want}
 		connections := slices.Clip(rapid.SliceOfN(rapid.Custom(drawConnection), 1, 4).Draw(t, "connections"))
 		for range rapid.IntRange(0, 2*mergeRun).Draw(t, "steps") {
-			switch rapid.IntRange(0, 4).Draw(t, "table") {
+			switch rapid.IntRange(0, 5).Draw(t, "table") {
+			case 5:
+				sink.Syscalls(drawSyscalls(t))
 			case 2:
 				sink.Wait(drawWait(t))
 			case 3:

@@ -116,6 +116,12 @@ func (w *Writer) Sample(s *ledger.Sample) {
 	w.added()
 }
 
+// Syscalls implements ledger.Sink.
+func (w *Writer) Syscalls(s *ledger.Syscalls) {
+	w.current.syscalls = append(w.current.syscalls, *s)
+	w.added()
+}
+
 // Connection implements ledger.Sink.
 func (w *Writer) Connection(c *ledger.Connection) {
 	w.current.closed = append(w.current.closed, c)

@@ -56,7 +56,9 @@ func TestLinksOutOfTheRecordingAreNotFollowed(t *testing.T) {
 	f, elsewhere := newFixture(t, Options{}), t.TempDir()
 	must(t, os.RemoveAll(filepath.Join(f.dir, waitsTable)))
 	must(t, os.Symlink(elsewhere, filepath.Join(f.dir, waitsTable)))
-	f.record(t, 1)
+	f.load.second(f.Writer)
+	_ = f.Flush(ledger.Facts{}) // it may or may not have heard of the failure yet
+	f.settle()
 	mustMention(t, fmt.Sprint(f.Flush(ledger.Facts{})), "cannot write to "+f.dir)
 	mustMention(t, fmt.Sprint(f.Close(ledger.Facts{})), "cannot write to "+f.dir)
 	if entries, _ := os.ReadDir(elsewhere); len(entries) > 0 {

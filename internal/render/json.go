@@ -55,6 +55,7 @@ type (
 		Parts            jsonParts     `json:"parts"`
 		ServerSeconds    *float64      `json:"server_seconds"`
 		KernelCPUSeconds *float64      `json:"kernel_cpu_seconds"`
+		ProbeSeconds     *float64      `json:"probe_seconds"`
 		ReadCalls        *int64        `json:"read_calls"`
 		RowsSent         *int64        `json:"rows_sent"`
 		RowsExamined     *int64        `json:"rows_examined"`
@@ -126,15 +127,19 @@ func queryJSON(q *summary.Query) jsonQuery {
 			part(ledger.Queue), part(ledger.CPU), part(ledger.Runqueue), part(ledger.Disk), part(ledger.Blocked),
 			part(ledger.Client), part(ledger.Network), part(ledger.Remote), part(ledger.Unexplained),
 		},
-		KernelCPUSeconds: seconds(q.KernelCPU()),
-		ReadCalls:        known(q.ReadCalls.Get()), RowsSent: known(q.RowsSent.Get()), BytesSent: known(q.BytesSent.Get()),
+		KernelCPUSeconds: seconds(q.KernelCPU()), ProbeSeconds: seconds(q.ProbeCost, q.ProbeCost > 0),
+		ReadCalls: known(q.ReadCalls.Get()), RowsSent: known(q.RowsSent.Get()), BytesSent: known(q.BytesSent.Get()),
 		Syscalls: syscallsJSON(&q.Profile, q.Scale),
 	}
 }
 
 func syscallsJSON(p *summary.Profile, scale func(time.Duration) time.Duration) []jsonSyscall {
 	return each(p.Syscalls(), func(call *summary.Syscall) jsonSyscall {
-		return jsonSyscall{Name: call.Name, Path: known(call.Path, call.Path != ""), Seconds: scale(call.Sampled.Time).Seconds()}
+		spent := scale(call.Sampled.Time)
+		if call.Calls > 0 {
+			spent = call.Counted.Time
+		}
+		return jsonSyscall{call.Name, known(call.Path, call.Path != ""), known(call.Calls, call.Calls > 0), spent.Seconds()}
 	})
 }
 

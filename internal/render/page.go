@@ -100,3 +100,12 @@ var units = map[string]bool{"ns": true, "µs": true, "ms": true, "s": true, "min
 
 // clip makes text harmless and no wider than room.
 func clip(text string, room int) string { return cells.Truncate(Printable(text), room, "...") }
+
+// clipStart is clip for a path, whose end says most.
+func clipStart(text string, room int) string {
+	text = Printable(text)
+	if over := cells.StringWidth(text) - room; over > 0 {
+		return cells.TruncateLeft(text, over+3, "...")
+	}
+	return text
+}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sqltime/sqltime/internal/finding"
 	"github.com/sqltime/sqltime/internal/ledger"
@@ -34,6 +35,7 @@ func Text(w io.Writer, s *summary.Summary, findings []finding.Finding, o TextOpt
 		p.finding(s, f)
 	}
 	p.queries(s, o.Top)
+	p.process(s)
 	for _, f := range findings[problems:] {
 		p.finding(s, f)
 	}
@@ -66,21 +68,37 @@ func headline(s *summary.Summary, problems int) string {
 func warnings(s *summary.Summary) []string {
 	all := slices.Clip(s.Facts.Warnings)
 	if len(s.Queries) == 0 && len(all) == 0 {
-		all = append(all, "no statement began during the recording; record while the load runs, or for longer with -d, "+
-			"and check that this is the server that the application uses")
+		all = append(all, "no SQL statement began during the recording; if you expected some, check that this is "+
+			"the right process, and record while its load runs")
+	}
+	if i := slices.IndexFunc(s.Queries, isSlowedByProbes); i >= 0 {
+		q := s.Queries[i]
+		all = append(all, fmt.Sprintf("sqltime's own probes, two for each row, took about %s of `%s`, %s of its time; "+
+			"without them it is that much faster", unit.Duration(q.ProbeCost), clip(q.SQL, 120), unit.Percent(q.ProbeCost, q.Total)))
 	}
 	return all
 }
 
+// isSlowedByProbes leaves out queries that are too brief for anyone to care.
+func isSlowedByProbes(q *summary.Query) bool {
+	return q.ProbeCost*20 > q.Total && q.ProbeCost >= time.Millisecond
+}
+
 func (p *page) finding(s *summary.Summary, f finding.Finding) {
-	cost := unit.Duration(f.Cost) + " lost"
-	if len(f.Queries) > 0 {
+	cost := ""
+	if f.Cost > 0 {
+		cost = unit.Duration(f.Cost) + " lost"
+	}
+	if len(f.Queries) > 0 && f.Cost <= s.All.Total {
 		cost += ", " + unit.Percent(f.Cost, s.All.Total) + " of all statement time"
 	}
 	p.line("")
 	if f.Severity == finding.Note {
 		p.line("%s  %s", p.paint(bold, "note: "+f.ID), cost)
 		p.paragraph(plain, "  ", f.Evidence)
+		if len(f.Queries) == 0 || f.Cost*20 >= f.Queries[0].Total {
+			p.paragraph(plain, "  Fix: ", f.Fix)
+		}
 		return
 	}
 	p.line("%s  %s", p.paint(red, f.ID), cost)
@@ -126,6 +144,9 @@ func remarks(q *summary.Query) string {
 	}
 	if q.Errors > 0 {
 		all = append(all, unit.Number(q.Errors)+" failed")
+	}
+	if isSlowedByProbes(q) {
+		all = append(all, unit.Percent(q.ProbeCost, q.Total)+" probe cost")
 	}
 	if len(all) == 0 {
 		return ""

@@ -50,7 +50,7 @@ func (q *Query) addCosts(s *ledger.Statement) {
 	}
 	// A login is a conversation, and waits a round trip for each of its turns.
 	if s.Kind != ledger.Login {
-		q.addCost(SlowClient, s, s.Parts[ledger.Client], countsFrom)
+		q.addCost(SlowClient, s, s.Parts[ledger.Client]-s.BriefClient, countsFrom)
 	}
 	q.addCost(NoCPU, s, s.Parts[ledger.Runqueue], countsFrom)
 	q.addCost(Storage, s, s.Parts[ledger.Disk], storageCountsFrom)

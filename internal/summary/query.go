@@ -34,7 +34,7 @@ type Totals struct {
 	Total                     time.Duration
 	Parts                     ledger.Parts
 	Measured                  ledger.PartSet // in any of them
-	Throttled                 time.Duration
+	Throttled, ProbeCost      time.Duration
 
 	ReadCalls, ReadBytes, RowsSent, BytesSent Sum
 }
@@ -71,6 +71,7 @@ func (t *Totals) addTotals(s *ledger.Statement) {
 	t.Parts.Add(&s.Parts)
 	t.Measured |= s.Measured
 	t.Throttled += s.Throttled
+	t.ProbeCost += s.ProbeCost
 	t.ReadCalls.add(s.ReadCalls)
 	t.ReadBytes.add(s.ReadBytes)
 	t.RowsSent.add(s.RowsSent)
@@ -85,6 +86,7 @@ func (t *Totals) merge(other *Totals) {
 	t.Parts.Add(&other.Parts)
 	t.Measured |= other.Measured
 	t.Throttled += other.Throttled
+	t.ProbeCost += other.ProbeCost
 	t.ReadCalls.merge(other.ReadCalls)
 	t.ReadBytes.merge(other.ReadBytes)
 	t.RowsSent.merge(other.RowsSent)
@@ -125,6 +127,9 @@ func addHeavy(m map[ledger.Query]time.Duration, key ledger.Query, d time.Duratio
 	m[key] += d
 }
 
+// CPU is the time that they spent running.
+func (t *Totals) CPU() time.Duration { return t.Parts[ledger.CPU] }
+
 // KernelCPU estimates the share of the query's CPU time that was in the kernel, if it was ever sampled.
 func (q *Query) KernelCPU() (time.Duration, bool) {
 	return q.Scale(q.Profile.Kernel), q.Profile.Total > 0
@@ -135,5 +140,5 @@ func (q *Query) Scale(sampled time.Duration) time.Duration {
 	if q.Profile.Total == 0 {
 		return 0
 	}
-	return time.Duration(float64(q.Parts[ledger.CPU]) * float64(sampled) / float64(q.Profile.Total))
+	return time.Duration(float64(q.CPU()) * float64(sampled) / float64(q.Profile.Total))
 }

@@ -21,17 +21,15 @@ type Summary struct {
 	All        *Query   // all statements together, with them
 	Queries    []*Query // by total time
 	Profile    Profile  // of the traced processes, inside statements or not
+	Outside    Profile  // of the traced processes, outside any statement
 }
 
 // Duration is how long the input lasted, or 0 if that is unknown.
 func (s *Summary) Duration() time.Duration { return s.Facts.Ended.Sub(s.Facts.Started) }
 
-// Find returns the row of a query, or nil.
-func (s *Summary) Find(id string) *Query {
-	if i := slices.IndexFunc(s.Queries, func(q *Query) bool { return q.ID == id }); i >= 0 {
-		return s.Queries[i]
-	}
-	return nil
+// HasServer reports whether any statement was seen on a server.
+func (s *Summary) HasServer() bool {
+	return slices.ContainsFunc(s.Queries, func(q *Query) bool { return q.Side == ledger.ServerSide })
 }
 
 // Builder is a ledger.Sink that makes a Summary.
@@ -103,12 +101,27 @@ func (b *Builder) Wait(w *ledger.Wait) {
 // Sample implements ledger.Sink.
 func (b *Builder) Sample(s *ledger.Sample) {
 	b.summary.Profile.add(s)
-	if s.Query == nil {
-		return
+	if p := b.profileOf(s.Query); p != nil {
+		p.add(s)
 	}
-	if q := b.row(s.Query); q != nil {
-		q.Profile.add(s)
+}
+
+// Syscalls implements ledger.Sink.
+func (b *Builder) Syscalls(s *ledger.Syscalls) {
+	b.summary.Profile.count(s)
+	if p := b.profileOf(s.Query); p != nil {
+		p.count(s)
 	}
+}
+
+func (b *Builder) profileOf(query *ledger.Query) *Profile {
+	if query == nil {
+		return &b.summary.Outside
+	}
+	if q := b.row(query); q != nil {
+		return &q.Profile
+	}
+	return nil
 }
 
 // Connection implements ledger.Sink.

@@ -36,7 +36,7 @@ func TestLoginsAreListedButNotCounted(t *testing.T) {
 func TestASumWithAGapIsUnknown(t *testing.T) {
 	a, b := statement("a", ledger.Execution, ledger.Parts{}), statement("a", ledger.Execution, ledger.Parts{})
 	a.RowsSent, a.BytesSent, b.BytesSent = ledger.Counted(1), ledger.Counted(2), ledger.Counted(3)
-	q := summarize(a, b).Find("a")
+	q := summarize(a, b).Queries[0]
 	if _, known := q.RowsSent.Get(); known {
 		t.Error("rows are known, though one statement had none")
 	}

@@ -6,7 +6,7 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs___amd64 {
-	unsigned long di, si, dx, orig_ax, sp;
+	unsigned long ax, di, si, dx, cx, orig_ax, sp;
 };
 
 struct pt_regs___arm64 {
@@ -48,6 +48,25 @@ static __always_inline void read_syscall(struct task_struct *task, struct syscal
 		call->args[1] = r->regs[1];
 		call->args[2] = r->regs[2];
 		call->stack = r->sp;
+	}
+}
+
+/* In a uprobe, the registers of the probed function. */
+struct call_registers {
+	u64 args[4];
+	u64 result;
+};
+
+static __always_inline void read_call(struct task_struct *task, struct call_registers *call)
+{
+	void *regs = (void *)bpf_task_pt_regs(task);
+
+	if (ON_AMD64) {
+		struct pt_regs___amd64 *r = regs;
+		*call = (struct call_registers){{r->di, r->si, r->dx, r->cx}, r->ax};
+	} else {
+		struct pt_regs___arm64 *r = regs;
+		*call = (struct call_registers){{r->regs[0], r->regs[1], r->regs[2], r->regs[3]}, r->regs[0]};
 	}
 }
 

@@ -15,6 +15,9 @@ enum event_kind : u8 {
 	EVENT_WAIT,     /* wait_event */
 	EVENT_SAMPLE,   /* sample_event */
 	EVENT_NAME,     /* name_event */
+	EVENT_SYSCALLS, /* syscall_event */
+	EVENT_BEGIN,    /* begin_event */
+	EVENT_END,      /* end_event */
 };
 
 /* What a thread that is off the CPU is waiting for. */
@@ -39,6 +42,8 @@ enum syscall_class : u8 {
 	SYSCALL_FUTEX,
 	SYSCALL_SLEEP,
 	SYSCALL_KILL,
+	SYSCALL_CLOSE, /* changes what a descriptor means */
+	SYSCALL_PROBE, /* made by a uprobe, not by the program */
 	SYSCALL_AIO,
 	SYSCALL_SYNC,
 	SYSCALL_PREAD,
@@ -143,6 +148,7 @@ struct wait_event {
 	u64 through_others; /* the share that was another thread's wait for storage */
 	u64 path;           /* the key of a name_event; 0 for none */
 	u64 waker_socket;
+	u64 embedded; /* the id of the embedded statement that it is in, or 0 */
 	u32 waker_tid; /* 0 unless a traced thread certainly woke it */
 	u32 pid;
 	enum wait_kind wait;
@@ -155,10 +161,55 @@ enum sample_mode : u8 { MODE_USER, MODE_KERNEL, MODE_VDSO };
 struct sample_event {
 	struct header header;
 	u64 path;
+	u64 embedded;
 	u32 pid;
 	s32 syscall; /* negative outside a syscall */
 	enum sample_mode mode;
-	u8 unused[7];
+	bool bulk; /* the syscall reads or writes a block or more */
+	u8 unused[6];
+};
+
+/* Exact counts of one syscall on one path, since the thread's last such event. */
+struct syscall_event {
+	struct header header;
+	u64 path;
+	u64 embedded;
+	u64 calls;
+	u64 time;
+	u32 pid;
+	s32 syscall;
+};
+
+/* The first step of an embedded statement. Followed by `len` bytes of its text. */
+struct begin_event {
+	struct header header;
+	u64 embedded;
+	u32 len;
+	bool cut;
+	u8 unused[3];
+};
+
+/* An embedded statement's totals. It ended at header.at. */
+struct end_event {
+	struct header header;
+	u64 embedded;
+	u64 started;
+	u64 in_steps;         /* the rest of its time was the application's */
+	struct clocks clocks; /* within the steps */
+	u64 long_pauses;      /* the application's time, where a pause between steps was a long wait */
+	u64 shortest;         /* the least time from one probe to the next, which is about what a probe costs */
+	u64 steps;
+	u64 rows;
+	s32 result; /* of the last step */
+	bool unfinished;
+	u8 unused[3];
+};
+
+/* A traced process has new code. These have a ring of their own, whose reader is woken. */
+struct notice {
+	u64 ticket; /* if not 0, the process waits until this is released */
+	u32 pid;
+	u32 unused;
 };
 
 #define NAME_SIZE 256

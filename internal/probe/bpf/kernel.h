@@ -147,6 +147,8 @@ struct mm_struct {
 struct task_struct {
 	int pid;
 	int tgid;
+	u64 start_time;
+	u64 self_exec_id;
 	unsigned int in_iowait : 1;
 	struct task_struct *real_parent;
 	struct task_struct *group_leader;

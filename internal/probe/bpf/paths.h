@@ -143,12 +143,7 @@ static __always_inline u64 path_key(struct task_struct *task, const struct sysca
 {
 	enum syscall_subject subject = subject_of(call);
 
-	if (subject == SUBJECT_PATH || subject == SUBJECT_PATH_AT) {
-		u64 key = argument_key(subject == SUBJECT_PATH ? call->args[0] : call->args[1]);
-
-		/* fstat() is fstatat() with an empty path. */
-		if (key != PATH_NONE || subject == SUBJECT_PATH)
-			return key;
-	}
+	if (subject == SUBJECT_PATH || subject == SUBJECT_PATH_AT)
+		return argument_key(subject == SUBJECT_PATH ? call->args[0] : call->args[1]);
 	return subject == SUBJECT_NONE ? PATH_NONE : descriptor_key(task, call->args[0]);
 }

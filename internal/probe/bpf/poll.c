@@ -7,8 +7,16 @@ int poll_threads(struct bpf_iter__task *ctx)
 	struct task_struct *task = ctx->task;
 	struct thread *t = task ? traced(task) : NULL;
 
-	if (task && t)
-		send_thread(EVENT_THREAD, t, task, bpf_ktime_get_ns());
+	if (!task) {
+		if (ending)
+			bpf_for_each_map_elem(&embedded_statements, end_open_statement, NULL, 0);
+		return 0;
+	}
+	if (!t)
+		return 0;
+	if (ending)
+		finish_thread(t, task);
+	send_thread(EVENT_THREAD, t, task, bpf_ktime_get_ns());
 	return 0;
 }
 

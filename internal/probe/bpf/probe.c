@@ -1,7 +1,10 @@
 /* The kernel side of sqltime. It keeps time and copies bytes, and parses no protocol. */
+#include "libraries.c"
 #include "sampler.c"
 #include "sched.c"
 #include "socket.c"
+#include "sqlite.c"
+#include "syscalls.c"
 #include "tasks.c"
 
 #include "poll.c"
@@ -17,3 +20,7 @@ EXPORT(struct, wait_event);
 EXPORT(struct, sample_event);
 EXPORT(struct, name_event);
 EXPORT(enum, fixed_path);
+EXPORT(struct, syscall_event);
+EXPORT(struct, begin_event);
+EXPORT(struct, end_event);
+EXPORT(struct, notice);

@@ -1,7 +1,6 @@
 /* Keeps each traced thread's clocks. Only long waits become events. */
 #include "paths.h"
 
-#define LONG_WAIT MILLISECOND
 /* A thread that sleeps again this soon after a time-out is still in the same wait. */
 #define RETRY_TIME (200 * MICROSECOND)
 /* Storage waits this close together are one run. */
@@ -65,31 +64,37 @@ static __always_inline void add_sleep(struct clocks *clocks, enum wait_kind wait
 	}
 }
 
-/* Sends a thread's clocks as they stand, with the wait that it is in counted up to now. */
+/* Reads a thread's clocks with the wait that it is in counted up to now, and returns that wait. */
+static __always_inline enum wait_kind clocks_now(struct clocks *clocks, struct thread *t, struct task_struct *task, u64 now)
+{
+	u64 off_at = t->off_at, woken_at = t->woken_at;
+	enum wait_kind wait = t->wait;
+
+	read_clocks(clocks, t, task);
+	if (wait == WAIT_NONE || now <= off_at)
+		return wait;
+
+	u64 ready = wait == WAIT_CPU ? off_at : woken_at > off_at ? min(woken_at, now) : now;
+
+	add_sleep(clocks, wait, ready - off_at);
+	clocks->runqueue += now - ready;
+	if (t->throttled)
+		clocks->throttled += now - ready;
+	return ready < now ? WAIT_CPU : wait;
+}
+
 static __always_inline void send_thread(enum event_kind kind, struct thread *t, struct task_struct *task, u64 now)
 {
 	struct thread_event *e = reserve(sizeof(*e), kind, t->tid, now);
-	u64 off_at = t->off_at, woken_at = t->woken_at;
 
 	if (!e)
 		return;
-	read_clocks(&e->clocks, t, task);
 	e->socket = t->socket;
 	e->wait_start = t->wait_start;
 	e->pid = t->pid;
 	e->thread_seq = t->seq;
 	e->unparked = t->parked;
-	e->wait = t->wait;
-	if (e->wait != WAIT_NONE && now > off_at) {
-		u64 ready = e->wait == WAIT_CPU ? off_at : woken_at > off_at ? min(woken_at, now) : now;
-
-		add_sleep(&e->clocks, e->wait, ready - off_at);
-		e->clocks.runqueue += now - ready;
-		if (t->throttled)
-			e->clocks.throttled += now - ready;
-		if (ready < now)
-			e->wait = WAIT_CPU;
-	}
+	e->wait = clocks_now(&e->clocks, t, task, now);
 	submit(e);
 }
 
@@ -179,6 +184,7 @@ static __always_inline void send_wait(struct thread *t, struct task_struct *task
 	e->path = path;
 	e->waker_socket = t->waker.tid ? t->waker.socket : 0;
 	e->waker_tid = t->waker.tid;
+	e->embedded = t->step.embedded;
 	e->pid = t->pid;
 	e->wait = t->wait;
 	submit(e);
@@ -223,7 +229,7 @@ static __always_inline u64 end_sleep(struct thread *t, struct task_struct *task,
 	default:
 	}
 	/* Every sync matters under a pool, where a commit waits for one without holding a thread. */
-	if ((t->socket && woken_at - t->wait_start >= LONG_WAIT) || (pool_seen && t->wait == WAIT_SYNC))
+	if (((t->socket || t->step.embedded) && woken_at - t->wait_start >= LONG_WAIT) || (pool_seen && t->wait == WAIT_SYNC))
 		send_wait(t, task, woken_at, through_others);
 	return woken_at;
 }

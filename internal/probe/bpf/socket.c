@@ -1,6 +1,7 @@
 /* Arrivals, reads and sends on a traced process's sockets. */
 #include "arrivals.h"
 #include "copy.h"
+#include "tallies.h"
 
 /* Past this many bytes in one direction, only the two ends of each read or send are copied. */
 #define TURN_BUDGET (256 * 1024)
@@ -89,6 +90,7 @@ static __always_inline void handle_io(struct sock *sk, int ret, int flags, const
 		s->group_tries++;
 		s->group = group_of(sk);
 	}
+	send_tallies(t, now);
 	s->seen_at = now;
 	if (!s->announced)
 		send_socket(sk, s, t->pid, now);

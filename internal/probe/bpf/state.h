@@ -5,11 +5,14 @@
 
 #define MICROSECOND 1000ULL
 #define MILLISECOND 1000000ULL
+#define LONG_WAIT MILLISECOND
 #define RING_SIZE (16 << 20)
 #define SYSCALLS 512
 
 struct config {
-	u64 jiffy; /* its length */
+	u64 jiffy;           /* its length */
+	bool count_syscalls;
+	bool trace_children; /* of sqltime, from their exec on */
 	enum syscall_class classes[SYSCALLS];
 	enum syscall_subject subjects[SYSCALLS];
 };
@@ -18,16 +21,47 @@ const volatile struct config config;
 
 /* When every thread was traced: a socket connected since is seen from its first byte. 0 until then. */
 u64 attached_at;
+/* Set before the last poll. That poll sends what threads hold, so they must stop changing it. */
+bool ending;
 /* Set once a socket is seen in an epoll set. */
 bool pool_seen;
 /* The depth of sqltime's pid namespace. */
 u32 pid_level;
+/* Its own process, as the kernel numbers it. */
+u32 own_tgid;
 u64 lost_events;
 
 /* A stretch of time that a thread spent waiting for storage, with only short breaks. */
 struct storage_run {
 	u64 since, until;
 	bool sync; /* it ended in a write or sync, not in a read */
+};
+
+#define TALLIES 16
+
+struct tally {
+	u64 path, embedded, calls, time;
+	s64 syscall;
+};
+
+/* Under --syscalls, a thread's counts since they were last sent. */
+struct syscall_counts {
+	u64 entered_at, path;
+	s64 syscall;
+	u64 sent_at;
+	u64 last_fd, last_fd_path, last_fd_closes;
+	bool used;
+	struct tally tallies[TALLIES];
+};
+
+/* The step of an embedded statement that a thread is in. */
+struct step {
+	u64 embedded; /* 0 outside one */
+	u64 address;
+	u64 entered_at;
+	struct clocks clocks;
+	u32 depth;
+	u32 text_word; /* where in a statement its text was last found, plus one */
 };
 
 struct thread {
@@ -51,6 +85,7 @@ struct thread {
 	bool owes;   /* has read a request and sent nothing since */
 	bool pooled; /* its socket is in an epoll set */
 	bool throttled;
+	bool on_hold; /* it is spinning for us, not working */
 	bool preempted_in_send;
 	bool timed_out; /* its last sleep was not ended by a thread */
 
@@ -65,6 +100,9 @@ struct thread {
 		u64 runqueue;
 		struct storage_run storage;
 	} waker;
+
+	struct step step;
+	struct syscall_counts counts;
 };
 
 #define ARRIVALS 8

@@ -32,6 +32,7 @@ static __always_inline bool is_target(struct task_struct *task)
 	struct task_struct *self = bpf_get_current_task_btf();
 
 	pid_level = self->thread_pid->level;
+	own_tgid = self->tgid;
 	if (task->tgid == self->tgid)
 		return false;
 	for (int i = 0; i < ANCESTORS; i++) {
@@ -66,6 +67,24 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	t->woke = true;
 	if (creator->woke)
 		t->handed_runqueue = creator->clocks.runqueue - creator->free_runqueue;
+	if (child->tgid != parent->tgid)
+		notify(t->pid, 0);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task)
+{
+	struct thread *t = traced(task);
+
+	if (!t && config.trace_children && task->real_parent->tgid == own_tgid)
+		t = adopt_thread(task);
+	if (!t)
+		return 0;
+	t->tid = t->pid;
+	t->step = (struct step){};
+	t->counts.last_fd_path = PATH_NONE;
+	notify(t->pid, 0);
 	return 0;
 }
 
@@ -74,7 +93,9 @@ int BPF_PROG(on_exit, struct task_struct *task)
 {
 	struct thread *t = traced(task);
 
-	if (t)
-		send_thread(EVENT_EXIT, t, task, bpf_ktime_get_ns());
+	if (!t)
+		return 0;
+	finish_thread(t, task);
+	send_thread(EVENT_EXIT, t, task, bpf_ktime_get_ns());
 	return 0;
 }

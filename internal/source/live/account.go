@@ -33,12 +33,12 @@ func (t *tracker) account(c *conn, th *thread, e *probe.IOEvent, chunk *wire.Chu
 	if old := th.conn; old != nil {
 		switch wentIdle := th.parked.at != 0 && e.Unparked && lead.cpu < dispatchTime && !lead.late; {
 		case wentIdle:
-			old.advance(&th.last, &th.parked)
+			advance(&old.mark, &th.last, &th.parked)
 			th.leave(true)
 		case old == c:
 		case old.busy():
 			// It turned from one unanswered statement straight to another, so it was not free until now.
-			old.advance(&th.last, &now)
+			advance(&old.mark, &th.last, &now)
 			th.leave(true)
 			lead = leadIn{queue: now.at - arrived}
 		default:
@@ -46,7 +46,7 @@ func (t *tracker) account(c *conn, th *thread, e *probe.IOEvent, chunk *wire.Chu
 		}
 	}
 	if th.conn == c {
-		c.advance(&th.last, &now)
+		advance(&c.mark, &th.last, &now)
 	} else {
 		t.pickUp(c, e.Header.Kind, lead, now.at)
 		th.conn, c.thread = c, th
@@ -97,9 +97,9 @@ func (l leadIn) takeFrom(m *ledger.Mark) {
 	}
 }
 
-// advance adds what a thread did for the connection between two readings of its clocks.
-func (c *conn) advance(from, to *reading) {
-	m, a, b := &c.mark, &from.clocks, &to.clocks
+// advance adds to a mark what a thread did between two readings of its clocks.
+func advance(m *ledger.Mark, from, to *reading) {
+	a, b := &from.clocks, &to.clocks
 	left := max(to.at-m.At, 0)
 	m.At += left
 	// A poll reads clocks that another CPU may be moving, so never give out more than has passed.
@@ -129,7 +129,7 @@ func (t *tracker) pickUp(c *conn, kind probe.Kind, lead leadIn, now time.Duratio
 	if other := c.thread; other != nil {
 		parked := other.parked.at != 0
 		if parked {
-			c.advance(&other.last, &other.parked)
+			advance(&c.mark, &other.last, &other.parked)
 		}
 		other.leave(parked)
 	}

@@ -45,9 +45,8 @@ type conn struct {
 	left    bool        // its last thread was seen to leave at mark
 
 	// Of the open exchange.
-	query   *ledger.Query // set only if something needed it early
-	waits   []ledger.Wait
-	samples []ledger.Sample
+	query *ledger.Query // set only if something needed it early
+	work
 }
 
 func (c *conn) busy() bool { return c.decoder.Current() != nil }
@@ -59,8 +58,9 @@ func (c *conn) settle() {
 	}
 }
 
-func (c *conn) forgetStatement() {
-	c.query, c.waits, c.samples = nil, c.waits[:0], c.samples[:0]
+func (t *tracker) forgetStatement(c *conn) {
+	c.query = nil
+	t.disown(&c.work)
 }
 
 // leave parts a thread from its connection. seen says whether the connection's totals run up to that moment.
@@ -154,6 +154,7 @@ func (c *conn) describe() *ledger.Connection {
 func (t *tracker) end(c *conn) {
 	c.settle()
 	c.decoder.Close()
+	t.forgetStatement(c)
 	if c.thread != nil {
 		c.thread.leave(false)
 	}

@@ -138,11 +138,12 @@ func (t *tracker) fillGap(c *conn, until time.Duration) {
 	m.At = gap.to
 
 	// Its thread may not have left yet, if that is the one that goes on syncing for everyone.
+	stayed := !c.left
 	for _, w := range c.waits {
-		if !c.left && w.Part == ledger.Disk && w.Start >= gap.from && w.Start+w.Length <= gap.to {
+		if stayed && w.Part == ledger.Disk && w.Start >= gap.from && w.Start+w.Length <= gap.to {
 			m.Parts[ledger.Unexplained] += w.Start - gap.from
 			m.Parts[ledger.Disk] += w.Length
-			gap.from = w.Start + w.Length
+			gap.from, c.left = w.Start+w.Length, true
 		}
 	}
 	covering := t.pool.coveringSync(gap, c.left)

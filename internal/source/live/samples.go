@@ -7,57 +7,94 @@ import (
 	"github.com/sqltime/sqltime/internal/probe"
 )
 
-// mostPlaces bounds a statement's sample rows. Past it, samples lose their path.
+// mostPlaces bounds a statement's rows of samples, and of syscalls. Past it, they lose their path.
 const mostPlaces = 64
 
-type sampleKey struct {
+// place is where CPU time or a syscall went.
+type place struct {
 	pid           int
 	mode          ledger.Mode
 	syscall, path string
+	bulk          bool
 }
 
 // Sample implements probe.Handler.
 func (t *tracker) Sample(e *probe.SampleEvent, syscall, path string) {
-	key := sampleKey{int(e.Pid), ledger.UserMode, syscall, path}
+	at := place{int(e.Pid), ledger.UserMode, syscall, path, e.Bulk}
 	switch e.Mode {
 	case probe.KernelMode:
-		key.mode = ledger.KernelMode
+		at.mode = ledger.KernelMode
 	case probe.VDSOMode:
-		key.mode = ledger.VDSOMode
+		at.mode = ledger.VDSOMode
 	}
 	var s *ledger.Sample
-	if th := t.threads[e.Header.Tid]; th != nil && th.conn != nil && th.conn.busy() {
-		s = th.conn.sampleAt(key)
-	} else if s = t.outside[key]; s == nil {
-		s = new(key.sample())
-		t.outside[key] = s
+	if w := t.workOf(e.Header.Tid, e.Embedded); w != nil {
+		s = rowAt(&w.samples, at, placeOfSample, place.sample)
+	} else {
+		s = outsideRow(t.outsideSamples, at, place.sample)
 	}
 	s.At = time.Duration(e.Header.At)
 	s.Count++
-	s.Time += probe.SamplePeriod
+	s.Time += t.samplePeriod
 }
 
-func (k sampleKey) sample() ledger.Sample {
-	return ledger.Sample{PID: k.pid, Mode: k.mode, Syscall: k.syscall, Path: k.path}
+// Syscalls implements probe.Handler.
+func (t *tracker) Syscalls(e *probe.SyscallEvent, syscall, path string) {
+	at := place{pid: int(e.Pid), syscall: syscall, path: path}
+	var s *ledger.Syscalls
+	if w := t.workOf(e.Header.Tid, e.Embedded); w != nil {
+		s = rowAt(&w.syscalls, at, placeOfSyscalls, place.syscalls)
+	} else {
+		s = outsideRow(t.outsideSyscalls, at, place.syscalls)
+	}
+	s.At = time.Duration(e.Header.At)
+	s.Calls += int64(e.Calls)
+	s.Time += time.Duration(e.Time)
 }
 
-func (c *conn) sampleAt(key sampleKey) *ledger.Sample {
-	for i := range c.samples {
-		if s := &c.samples[i]; s.Mode == key.mode && s.Syscall == key.syscall && s.Path == key.path {
-			return s
+func (p place) sample() ledger.Sample {
+	return ledger.Sample{PID: p.pid, Mode: p.mode, Syscall: p.syscall, Path: p.path, Bulk: p.bulk}
+}
+
+func placeOfSample(s *ledger.Sample) place { return place{s.PID, s.Mode, s.Syscall, s.Path, s.Bulk} }
+
+func (p place) syscalls() ledger.Syscalls {
+	return ledger.Syscalls{PID: p.pid, Name: p.syscall, Path: p.path}
+}
+
+func placeOfSyscalls(s *ledger.Syscalls) place {
+	return place{pid: s.PID, syscall: s.Name, path: s.Path}
+}
+
+func rowAt[Row any](rows *[]Row, at place, placeOf func(*Row) place, blank func(place) Row) *Row {
+	for i := range *rows {
+		if row := &(*rows)[i]; placeOf(row) == at {
+			return row
 		}
 	}
-	if len(c.samples) >= mostPlaces && key.path != "" {
-		key.path = ""
-		return c.sampleAt(key)
+	if len(*rows) >= mostPlaces && at.path != "" {
+		at.path = ""
+		return rowAt(rows, at, placeOf, blank)
 	}
-	c.samples = append(c.samples, key.sample())
-	return &c.samples[len(c.samples)-1]
+	*rows = append(*rows, blank(at))
+	return &(*rows)[len(*rows)-1]
 }
 
-func (t *tracker) flushSamples() {
-	for _, s := range t.outside {
+func outsideRow[Row any](rows map[place]*Row, at place, blank func(place) Row) *Row {
+	if rows[at] == nil {
+		rows[at] = new(blank(at))
+	}
+	return rows[at]
+}
+
+// flushOutside passes on what fell outside any statement.
+func (t *tracker) flushOutside() {
+	for _, s := range t.outsideSamples {
 		t.sink.Sample(s)
 	}
-	clear(t.outside)
+	for _, s := range t.outsideSyscalls {
+		t.sink.Syscalls(s)
+	}
+	clear(t.outsideSamples)
+	clear(t.outsideSyscalls)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -28,21 +29,26 @@ func Permitted() error { return probe.Permitted() }
 
 // Options say what to record.
 type Options struct {
-	PIDs         []int
+	PIDs []int
+	// Command, in place of PIDs, is the path of a command that the caller is about to start. See Started.
+	Command      string
+	Syscalls     bool
 	KeepLiterals bool
 }
 
 // Session is a recording in progress.
 type Session struct {
-	probe   *probe.Probe
-	tracker *tracker
-	targets []*host.Handle
-	facts   ledger.Facts
+	probe     *probe.Probe
+	libraries *libraries
+	tracker   *tracker
+	command   string
+	targets   []*host.Handle
+	facts     ledger.Facts
 }
 
 // Attach starts tracing. Statements go to the sink during Run.
 func Attach(o Options, sink ledger.Sink) (*Session, error) {
-	s := &Session{facts: ledger.Facts{Host: host.Describe()}}
+	s := &Session{facts: ledger.Facts{Host: host.Describe()}, command: o.Command}
 	ps := &processes{lookUp: host.DescribeProcess, byPID: map[int]*process{}, countsReads: host.CountsReads()}
 	for _, pid := range o.PIDs {
 		target, err := host.Open(pid)
@@ -52,15 +58,33 @@ func Attach(o Options, sink ledger.Sink) (*Session, error) {
 		s.targets = append(s.targets, target)
 		ps.get(pid)
 	}
-	raisePriority()
+	subject := "cannot record"
+	if o.Command == "" {
+		subject = fmt.Sprint("cannot attach to pid ", o.PIDs[0])
+		raisePriority()
+	}
+	options := probe.Options{PIDs: o.PIDs, OwnChildren: o.Command != "", Syscalls: o.Syscalls}
 	var err error
-	if s.probe, err = probe.Attach(probe.Options{PIDs: o.PIDs}); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot attach to pid %d: %w", o.PIDs[0], err), s.Close())
+	if s.probe, err = probe.Attach(options); err == nil {
+		s.libraries, err = watchLibraries(s.probe, o)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", subject, err), s.Close())
 	}
 	s.facts.Started = time.Now()
 	s.tracker = newTracker(sink, o.KeepLiterals, ps, probe.Now())
+	s.tracker.samplePeriod = options.SamplePeriod()
 	s.setWallClock()
 	return s, nil
+}
+
+// Started tells the session the pid of its command. The caller ends the recording when that exits.
+func (s *Session) Started(pid int) {
+	// Any earlier, and the command would inherit it.
+	raisePriority()
+	p := s.tracker.processes.get(pid).Process
+	p.Name = filepath.Base(s.command)
+	s.facts.Processes = []ledger.Process{p}
 }
 
 // setWallClock follows steps of the wall clock. Durations never depend on it.
@@ -96,7 +120,7 @@ func (s *Session) follow(ctx context.Context, tick func() error) error {
 		if !s.probe.Drain(s.tracker) {
 			time.Sleep(time.Millisecond)
 		}
-		if !slices.ContainsFunc(s.targets, (*host.Handle).Alive) {
+		if s.command == "" && !slices.ContainsFunc(s.targets, (*host.Handle).Alive) {
 			return nil
 		}
 		if now-lastSweep >= sweepEvery {
@@ -144,7 +168,7 @@ func (s *Session) stop() error {
 	s.tracker.stopping = true
 	err := s.probe.PollSockets()
 	s.drainAll()
-	err = errors.Join(err, s.probe.PollThreads())
+	err = errors.Join(err, s.probe.End())
 	s.drainAll()
 	s.tracker.stop(probe.Now())
 	s.facts.Ended = time.Now()
@@ -157,7 +181,7 @@ func (s *Session) Facts() ledger.Facts {
 	if f.Ended.IsZero() {
 		f.Ended = time.Now()
 	}
-	f.LostEvents = s.probe.Lost()
+	f.LostEvents, f.Warnings = s.probe.Lost(), s.libraries.allWarnings()
 	for _, target := range s.targets {
 		p := s.tracker.processes.get(target.PID).Process
 		f.Processes = append(f.Processes, p)
@@ -178,8 +202,11 @@ func (s *Session) Facts() ledger.Facts {
 // Close detaches the probe.
 func (s *Session) Close() error {
 	var err error
+	if s.libraries != nil {
+		err = s.libraries.Close()
+	}
 	if s.probe != nil {
-		err = s.probe.Close()
+		err = errors.Join(err, s.probe.Close())
 	}
 	for _, target := range s.targets {
 		err = errors.Join(err, target.Close())

@@ -31,6 +31,7 @@ type stageSink struct{ *stage }
 
 func (s stageSink) Statement(st *ledger.Statement) { s.statements = append(s.statements, *st) }
 func (s stageSink) Wait(w *ledger.Wait)            { s.waits = append(s.waits, *w) }
+func (stageSink) Syscalls(*ledger.Syscalls)        {}
 func (stageSink) Sample(*ledger.Sample)            {}
 func (stageSink) Connection(*ledger.Connection)    {}
 

@@ -36,46 +36,43 @@ func (t *tracker) emit(c *conn, x *wire.Exchange) {
 	s.Parts[ledger.Queue] += from.At - x.Arrived.At
 	s.OwnQueue = min(max(c.lastEnd.At-x.Arrived.At, 0), s.Parts[ledger.Queue])
 	s.Throttled = min(max(end.Throttled-from.Throttled, 0), s.Parts[ledger.Runqueue])
-	if t.processes.countsReads {
-		s.ReadCalls = ledger.Counted(end.Reads - from.Reads)
-		s.ReadBytes = ledger.Counted(end.ReadBytes - from.ReadBytes)
-	}
+	t.setReads(s, from, end)
 	working := span{max(x.Read.At, c.lastEnd.At), end.At}
 	c.lastEnd = *end
 
 	// A health check or a port scan connects and leaves. A client that gave up waiting for its login is news.
 	if x.Kind == ledger.Login && x.Unfinished && s.Parts[ledger.Queue] < stall {
-		c.forgetStatement()
+		t.forgetStatement(c)
 		return
 	}
 	s.Query = t.queryOf(x)
-	if t.keepLiterals && !fingerprint.HoldsPassword(x.Text, len(x.Params) > 0) {
-		s.Text, s.Params = string(x.Text), x.Params
+	if s.Text = t.literalText(x); s.Text != "" {
+		s.Params = x.Params
 	}
 	if c.process.pooled {
 		t.pool.noteBusy(busyTime{working, s.Query, c.group})
 	}
-	t.send(c, s)
+	t.sendOn(c, s)
 }
 
-// send passes on a statement with its waits and samples.
-func (t *tracker) send(c *conn, s *ledger.Statement) {
-	t.lastStatement++
-	s.ID, s.Start, s.Connection = t.lastStatement, t.wallZero.Add(s.Monotonic), c.describe()
-	c.answered = true
-	t.sink.Statement(s)
-	for i := range c.waits {
-		if w := &c.waits[i]; w.Start >= s.Monotonic && w.Start < s.End() {
-			w.Statement, w.Query = s.ID, s.Query
-			t.sink.Wait(w)
-		}
+func (t *tracker) sendOn(c *conn, s *ledger.Statement) {
+	s.Connection = c.describe()
+	c.answered, c.query = true, nil
+	t.send(s, &c.work)
+}
+
+func (t *tracker) setReads(s *ledger.Statement, from, to *ledger.Mark) {
+	if t.processes.countsReads {
+		s.ReadCalls, s.ReadBytes = ledger.Counted(to.Reads-from.Reads), ledger.Counted(to.ReadBytes-from.ReadBytes)
 	}
-	for i := range c.samples {
-		sample := &c.samples[i]
-		sample.Statement, sample.Query = s.ID, s.Query
-		t.sink.Sample(sample)
+}
+
+// literalText is the text to store, if any.
+func (t *tracker) literalText(x *wire.Exchange) string {
+	if !t.keepLiterals || fingerprint.HoldsPassword(x.Text, len(x.Params) > 0) {
+		return ""
 	}
-	c.forgetStatement()
+	return string(x.Text)
 }
 
 func (t *tracker) queryOf(x *wire.Exchange) *ledger.Query {
@@ -94,7 +91,7 @@ func (t *tracker) reportUnread(c *conn, arrived, now time.Duration) {
 	if arrived == 0 || now-arrived < stall || c.busy() || c.decoder.Session().Foreign || !c.process.servesSQLOn(c.info.Server) {
 		return
 	}
-	c.forgetStatement()
+	t.forgetStatement(c)
 	if c.process.pooled {
 		t.notePoolWait(c, arrived, now-arrived)
 	}
@@ -103,6 +100,6 @@ func (t *tracker) reportUnread(c *conn, arrived, now time.Duration) {
 		Measured: ledger.ServerParts, Unfinished: true,
 	}
 	s.Parts[ledger.Queue] = s.Total
-	t.send(c, &s)
+	t.sendOn(c, &s)
 	t.end(c)
 }

@@ -14,6 +14,7 @@ import (
 type tracker struct {
 	sink         ledger.Sink
 	keepLiterals bool
+	samplePeriod time.Duration
 	processes    *processes
 	queries      *fingerprint.Table
 
@@ -21,10 +22,14 @@ type tracker struct {
 	wallZero time.Time     // the wall-clock time at which the monotonic clock read zero
 	stopping bool
 
-	conns   map[uint64]*conn
-	threads map[uint32]*thread
-	pool    pool
-	outside map[sampleKey]*ledger.Sample // samples outside any statement, since the last flush
+	conns    map[uint64]*conn
+	threads  map[uint32]*thread
+	pool     pool
+	embedded map[uint64]*embedded
+
+	// What fell outside any statement since the last flush.
+	outsideSamples  map[place]*ledger.Sample
+	outsideSyscalls map[place]*ledger.Syscalls
 
 	lastConnection, lastStatement uint64
 	unfollowed                    int // connections on which the decoder never found a request
@@ -52,7 +57,8 @@ type reading struct {
 func newTracker(sink ledger.Sink, keepLiterals bool, processes *processes, now time.Duration) *tracker {
 	return &tracker{
 		sink: sink, keepLiterals: keepLiterals, processes: processes, queries: fingerprint.NewTable(), began: now,
-		conns: map[uint64]*conn{}, threads: map[uint32]*thread{}, outside: map[sampleKey]*ledger.Sample{},
+		conns: map[uint64]*conn{}, threads: map[uint32]*thread{}, embedded: map[uint64]*embedded{},
+		outsideSamples: map[place]*ledger.Sample{}, outsideSyscalls: map[place]*ledger.Syscalls{},
 	}
 }
 
@@ -113,7 +119,7 @@ func (t *tracker) checkSeq(c *conn, seq uint32) {
 	}
 	c.seq = seq
 	c.decoder.Lose()
-	c.forgetStatement()
+	t.forgetStatement(c)
 	c.connected = 0
 	if c.thread != nil {
 		c.thread.leave(false)
@@ -157,7 +163,7 @@ func (t *tracker) finishWork(th *thread, e *probe.ThreadEvent, now *reading) {
 		th.leave(false)
 		return
 	}
-	c.advance(&th.last, now)
+	advance(&c.mark, &th.last, now)
 	if start := time.Duration(e.WaitStart); e.Wait != probe.Running && e.Wait != probe.WaitCPU {
 		c.addWait(unendedWait(e.Wait, start, now.at))
 	}
@@ -171,7 +177,7 @@ func (t *tracker) flush(now time.Duration) {
 			c.settle()
 		}
 	}
-	t.flushSamples()
+	t.flushOutside()
 }
 
 // sweep closes the connections that a poll begun at the given time did not find.
@@ -192,5 +198,8 @@ func (t *tracker) stop(now time.Duration) {
 		}
 		t.end(c)
 	}
-	t.flushSamples()
+	for _, open := range t.embedded {
+		t.disown(&open.work)
+	}
+	t.flushOutside()
 }

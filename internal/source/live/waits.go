@@ -20,12 +20,12 @@ func (t *tracker) Wait(e *probe.WaitEvent, path string) {
 	if e.Wait == probe.WaitSync {
 		t.pool.syncs.add(span{start, end})
 	}
-	th := t.threads[e.Header.Tid]
-	if th == nil || th.conn == nil || end-start < longWait || !th.conn.busy() {
+	in := t.workOf(e.Header.Tid, e.Embedded)
+	if in == nil || end-start < longWait {
 		return
 	}
-	if idle := th.parked.at >= start && e.WakerTid != 0; idle {
-		return
+	if th := t.threads[e.Header.Tid]; th != nil && th.parked.at >= start && e.WakerTid != 0 {
+		return // it was idle, not waiting
 	}
 	w := unendedWait(e.Wait, start, end)
 	w.Path, w.Waker = path, int(e.WakerTid)
@@ -35,13 +35,13 @@ func (t *tracker) Wait(e *probe.WaitEvent, path string) {
 		if e.ThroughSync {
 			w.Reason = ledger.ForLogThread
 		}
-		th.conn.dropWait(start)
+		in.dropWait(start)
 	case e.WakerTid != 0:
 		w.Length, w.Reason = w.Length-through, ledger.ForThread
 	case e.Wait == probe.WaitFutex || e.Wait == probe.WaitPoll:
 		w.Reason = ledger.ForTimer
 	}
-	th.conn.addWait(w)
+	in.addWait(w)
 }
 
 // unendedWait describes a wait by what its start showed.
@@ -64,25 +64,25 @@ func unendedWait(kind probe.WaitKind, start, end time.Duration) ledger.Wait {
 
 // dropWait removes the last wait if it began at start. A wait that time-outs break up is reported again, from
 // its start, after each of them.
-func (c *conn) dropWait(start time.Duration) {
-	if n := len(c.waits); n > 0 && c.waits[n-1].Start == start {
-		c.waits = c.waits[:n-1]
+func (in *work) dropWait(start time.Duration) {
+	if n := len(in.waits); n > 0 && in.waits[n-1].Start == start {
+		in.waits = in.waits[:n-1]
 	}
 }
 
-func (c *conn) addWait(w ledger.Wait) {
-	c.dropWait(w.Start)
-	if len(c.waits) < mostWaits {
-		c.waits = append(c.waits, w)
+func (in *work) addWait(w ledger.Wait) {
+	in.dropWait(w.Start)
+	if len(in.waits) < mostWaits {
+		in.waits = append(in.waits, w)
 		return
 	}
-	for i := len(c.waits) - 1; i >= 0; i-- {
-		if old := &c.waits[i]; old.Reason == w.Reason && old.Path == w.Path {
+	for i := len(in.waits) - 1; i >= 0; i-- {
+		if old := &in.waits[i]; old.Reason == w.Reason && old.Path == w.Path {
 			old.Length += w.Length
 			return
 		}
 	}
-	if len(c.waits) < 2*mostWaits {
-		c.waits = append(c.waits, w)
+	if len(in.waits) < 2*mostWaits {
+		in.waits = append(in.waits, w)
 	}
 }

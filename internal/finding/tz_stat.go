@@ -1,0 +1,51 @@
+package finding
+
+import (
+	"fmt"
+
+	"github.com/sqltime/sqltime/internal/summary"
+	"github.com/sqltime/sqltime/internal/unit"
+)
+
+const (
+	zoneFile = "/etc/localtime"
+	// Counted calls are worth a note at this rate, however little they cost, once there are more than a start-up's.
+	zoneStatsPerSecond = 100
+	fewestZoneStats    = 5
+)
+
+// tzStat reports glibc checking the zone file at every localtime(), which it does while TZ is unset.
+func tzStat(s *summary.Summary) []Finding {
+	all := source{nil, &s.Profile}.measure(isZoneStat)
+	rate := all.top.BusiestRate(s.Duration())
+	if all.cost < noteCost && (all.calls < fewestZoneStats || rate < zoneStatsPerSecond) {
+		return nil
+	}
+	var storms []storm
+	for _, src := range sources(s) {
+		if st := src.measure(isZoneStat); st.top != nil {
+			storms = append(storms, st)
+		}
+	}
+	if len(storms) == 0 {
+		return nil
+	}
+	f, st := weighStorms("tz-stat", s, storms)
+	f.Evidence = fmt.Sprintf("%s stats %s over and over: %s.", st.who(), zoneFile, st.took(s))
+	if st.calls > 0 {
+		f.Evidence = fmt.Sprintf("%s made %s stats of %s: %s. The rate was %s a second.",
+			st.who(), unit.Number(st.calls), zoneFile, st.took(s), unit.Number(int64(rate)))
+	}
+	f.Evidence += alsoHit(&f) + " glibc does that in every localtime() and mktime() while TZ is unset." + multipliers(s.Facts.Host)
+
+	where := "in the environment that starts the program: its shell, its container, or Environment= in its systemd unit"
+	if ps := s.Facts.Processes; len(ps) == 1 && ps[0].Unit != "" {
+		where = fmt.Sprintf("with Environment= in `systemctl edit %s`, or wherever the program is started", ps[0].Unit)
+	}
+	f.Fix = "Set TZ=:" + zoneFile + " " + where + ". Restart it then, and again whenever the zone changes."
+	return []Finding{f}
+}
+
+func isZoneStat(call *summary.Syscall) bool {
+	return call.Path == zoneFile && (call.Name == "stat" || call.Name == "newfstatat" || call.Name == "statx")
+}

@@ -1,0 +1,93 @@
+package host
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+// FileID is the same for every mapping of one file.
+type FileID struct{ Device, Inode uint64 }
+
+// Code is a file that a process runs code from.
+type Code struct {
+	ID   FileID
+	Path string // as the process sees it
+
+	pid        int
+	start, end uintptr
+}
+
+// CodeOf lists a process's program and libraries. It returns nothing for a process that has gone.
+func CodeOf(pid int) []Code {
+	p, err := procfs.NewProc(pid)
+	if err != nil {
+		return nil
+	}
+	maps, _ := p.ProcMaps()
+	var code []Code
+	for _, m := range maps {
+		if m.Perms.Execute && m.Inode != 0 {
+			code = append(code, Code{FileID{m.Dev, m.Inode}, m.Pathname, pid, m.StartAddr, m.EndAddr})
+		}
+	}
+	return code
+}
+
+// Open opens the very file that is mapped, even if it has been replaced since or is in a container.
+func (c Code) Open() (*os.File, error) {
+	f, err := os.Open(fmt.Sprintf("/proc/%d/map_files/%x-%x", c.pid, c.start, c.end))
+	if err == nil || strings.HasSuffix(c.Path, " (deleted)") {
+		return f, err
+	}
+	// That takes more privilege than recording does.
+	return os.Open(fmt.Sprintf("/proc/%d/root%s", c.pid, c.Path))
+}
+
+// ServerOf says what a process serves.
+func ServerOf(pid int) Server {
+	p, err := procfs.NewProc(pid)
+	if err != nil {
+		return NoServer
+	}
+	_, server := identify(p)
+	return server
+}
+
+// WithDescendants returns the given processes and all below them.
+func WithDescendants(pids []int) []int {
+	children := map[int][]int{}
+	all, _ := procfs.AllProcs() // without /proc there are only those given
+	for _, p := range all {
+		if stat, err := p.Stat(); err == nil && p.PID != os.Getpid() {
+			children[stat.PPID] = append(children[stat.PPID], p.PID)
+		}
+	}
+	family := slices.Clone(pids)
+	for i := 0; i < len(family); i++ {
+		family = append(family, children[family[i]]...)
+		delete(children, family[i])
+	}
+	return family
+}
+
+// Map maps a file into this process, to describe it as Code. The caller unmaps it when it has done with that.
+func Map(f *os.File) (code Code, unmap func(), err error) {
+	page, err := unix.Mmap(int(f.Fd()), 0, 1, unix.PROT_READ|unix.PROT_EXEC, unix.MAP_PRIVATE)
+	if err != nil {
+		return Code{}, nil, err
+	}
+	unmap = func() { _ = unix.Munmap(page) } // fails only for what is not a mapping
+	for _, c := range CodeOf(os.Getpid()) {
+		if c.start == uintptr(unsafe.Pointer(&page[0])) {
+			return c, unmap, nil
+		}
+	}
+	unmap()
+	return Code{}, nil, fmt.Errorf("%s is not among our own mappings", f.Name())
+}

@@ -1,0 +1,99 @@
+package probe
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"unsafe"
+
+	"github.com/cilium/ebpf/link"
+	"github.com/cilium/ebpf/ringbuf"
+)
+
+// Hook is a program for a uprobe.
+type Hook string
+
+// The hooks.
+const (
+	SQLiteStep       Hook = bpfProgOnStep
+	SQLiteStepReturn Hook = bpfProgOnStepReturn
+	SQLiteReset      Hook = bpfProgOnReset
+	// HoldForLibraries makes a traced process wait in its dynamic loader until its notice has been handled.
+	HoldForLibraries Hook = bpfProgOnLibraries
+)
+
+// Uprobe is a hook at an offset in a file.
+type Uprobe struct {
+	Hook   Hook
+	Offset uint64
+}
+
+// Hooks are attached programs.
+type Hooks []io.Closer
+
+// Close detaches them. Each can wait for an RCU grace period, so they share one.
+func (hooks Hooks) Close() error {
+	errs := make([]error, len(hooks))
+	var detaching sync.WaitGroup
+	for i, hook := range hooks {
+		detaching.Go(func() { errs[i] = hook.Close() })
+	}
+	detaching.Wait()
+	return errors.Join(errs...)
+}
+
+// AttachUprobes attaches all of the uprobes, in order, or none. With pid 0 they are hit in every process that maps
+// the file, and do nothing in those that are not traced. It may be called from any goroutine.
+func (p *Probe) AttachUprobes(file *os.File, pid int, uprobes []Uprobe) (Hooks, error) {
+	executable, err := link.OpenExecutable(fmt.Sprintf("/proc/self/fd/%d", file.Fd()))
+	if err != nil {
+		return nil, err
+	}
+	var hooks Hooks
+	for _, u := range uprobes {
+		attach := executable.Uprobe
+		if u.Hook == SQLiteStepReturn {
+			attach = executable.Uretprobe
+		}
+		hook, err := attach(string(u.Hook), p.programs[string(u.Hook)], &link.UprobeOptions{Address: u.Offset, PID: pid})
+		if err != nil {
+			return nil, errors.Join(err, hooks.Close())
+		}
+		hooks = append(hooks, hook)
+	}
+	return hooks, nil
+}
+
+// Notices calls handle, on a goroutine of its own, for each traced process that has forked, exec'd or loaded a
+// library. Closing the result ends that, and waits for the last call.
+func (p *Probe) Notices(handle func(pid int)) (io.Closer, error) {
+	reader, err := ringbuf.NewReader(p.maps.Notices)
+	if err != nil {
+		return nil, err
+	}
+	n := &notices{reader: reader}
+	n.reading.Go(func() {
+		var record ringbuf.Record
+		var released uint64
+		for reader.ReadInto(&record) == nil {
+			notice := (*bpfNotice)(unsafe.Pointer(&record.RawSample[0]))
+			handle(int(notice.Pid))
+			released = max(released, notice.Ticket)
+			_ = p.variables.ReleasedTicket.Set(released) // failing that, the hold times out
+		}
+		_ = p.variables.ReleasedTicket.Set(^uint64(0))
+	})
+	return n, nil
+}
+
+type notices struct {
+	reader  *ringbuf.Reader
+	reading sync.WaitGroup
+}
+
+func (n *notices) Close() error {
+	defer n.reading.Wait()
+	return n.reader.Close()
+}

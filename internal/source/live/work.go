@@ -1,0 +1,58 @@
+package live
+
+import "github.com/sqltime/sqltime/internal/ledger"
+
+// work collects what happens during a statement, until it ends and has an id and a query.
+type work struct {
+	waits    []ledger.Wait
+	samples  []ledger.Sample
+	syscalls []ledger.Syscalls
+}
+
+func (w *work) reset() { w.waits, w.samples, w.syscalls = w.waits[:0], w.samples[:0], w.syscalls[:0] }
+
+// workOf returns the statement that a thread is in, or nil.
+func (t *tracker) workOf(tid uint32, embeddedID uint64) *work {
+	if th := t.threads[tid]; th != nil && th.conn != nil && th.conn.busy() {
+		return &th.conn.work
+	}
+	if open := t.embedded[embeddedID]; open != nil {
+		return &open.work
+	}
+	return nil
+}
+
+// send passes on a statement with what happened during it.
+func (t *tracker) send(s *ledger.Statement, w *work) {
+	t.lastStatement++
+	s.ID, s.Start = t.lastStatement, t.wallZero.Add(s.Monotonic)
+	t.sink.Statement(s)
+	for i := range w.waits {
+		if wait := &w.waits[i]; wait.Start >= s.Monotonic && wait.Start < s.End() {
+			wait.Statement, wait.Query = s.ID, s.Query
+			t.sink.Wait(wait)
+		}
+	}
+	for i := range w.samples {
+		sample := &w.samples[i]
+		sample.Statement, sample.Query = s.ID, s.Query
+		t.sink.Sample(sample)
+	}
+	for i := range w.syscalls {
+		calls := &w.syscalls[i]
+		calls.Statement, calls.Query = s.ID, s.Query
+		t.sink.Syscalls(calls)
+	}
+	w.reset()
+}
+
+// disown keeps the samples and syscalls of a statement that will not be sent. The process made them all the same.
+func (t *tracker) disown(w *work) {
+	for i := range w.samples {
+		t.sink.Sample(&w.samples[i])
+	}
+	for i := range w.syscalls {
+		t.sink.Syscalls(&w.syscalls[i])
+	}
+	w.reset()
+}

@@ -1,0 +1,83 @@
+// Package symbol finds functions in programs and libraries.
+package symbol
+
+import (
+	"bytes"
+	"debug/elf"
+	"io"
+	"slices"
+	"strings"
+)
+
+// File is an open ELF file.
+type File struct{ elf *elf.File }
+
+// Open reads a file's headers.
+func Open(r io.ReaderAt) (*File, error) {
+	f, err := elf.NewFile(r)
+	return &File{f}, err
+}
+
+// Is64Bit reports whether the file's code passes arguments the way that probes expect.
+func (f *File) Is64Bit() bool { return f.elf.Class == elf.ELFCLASS64 }
+
+// Functions returns the file offsets of those of the named functions that the file defines.
+//
+// A compiler may split a function's body off as NAME.part.N and inline the rest into its callers. The offset is
+// then that of the body, which every call reaches.
+func (f *File) Functions(names ...string) map[string]uint64 {
+	offsets, bodies := map[string]uint64{}, map[string]bool{}
+	for _, table := range []func() ([]elf.Symbol, error){f.elf.DynamicSymbols, f.elf.Symbols} {
+		symbols, _ := table() // a stripped file has no table, and a damaged one none that we can use
+		for _, s := range symbols {
+			name, suffix, _ := strings.Cut(s.Name, ".")
+			isBody := strings.HasPrefix(suffix, "part.") && !strings.Contains(suffix, "cold")
+			if elf.ST_TYPE(s.Info) != elf.STT_FUNC || s.Section == elf.SHN_UNDEF || !slices.Contains(names, name) ||
+				suffix != "" && !isBody || bodies[name] {
+				continue
+			}
+			if offset, ok := f.offsetOf(s.Value); ok {
+				offsets[name], bodies[name] = offset, isBody
+			}
+		}
+	}
+	return offsets
+}
+
+func (f *File) offsetOf(address uint64) (uint64, bool) {
+	for _, p := range f.elf.Progs {
+		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 && address >= p.Vaddr && address < p.Vaddr+p.Filesz {
+			return address - p.Vaddr + p.Off, true
+		}
+	}
+	return 0, false
+}
+
+// Interpreter returns the path of the file's dynamic loader, or "".
+func (f *File) Interpreter() string {
+	for _, p := range f.elf.Progs {
+		if p.Type == elf.PT_INTERP {
+			path, _ := io.ReadAll(io.LimitReader(p.Open(), 4096)) // a short path names no file
+			return string(bytes.TrimRight(path, "\x00"))
+		}
+	}
+	return ""
+}
+
+// HasConstant reports whether the file's read-only data holds the text.
+func (f *File) HasConstant(text string) bool {
+	section := f.elf.Section(".rodata")
+	if section == nil || section.Type != elf.SHT_PROGBITS || section.ReaderAt == nil {
+		return false
+	}
+	block := make([]byte, 256<<10)
+	for at := int64(0); ; at += int64(len(block) - len(text)) {
+		n, err := section.ReadAt(block, at)
+		if bytes.Contains(block[:n], []byte(text)) {
+			return true
+		}
+		if err != nil {
+			return false
+		}
+	}
+}
