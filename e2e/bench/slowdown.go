@@ -15,8 +15,8 @@ import (
 	"github.com/sqltime/sqltime/internal/unit"
 )
 
-// straceRounds is enough for an effect that is tens of times the noise.
-const straceRounds = 3
+// straceRounds is enough for an effect that is hundreds of times the noise.
+const straceRounds = 1
 
 // tracer times one piece of work while it is traced in some way.
 type tracer struct {

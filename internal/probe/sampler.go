@@ -15,7 +15,7 @@ import (
 // command may be over in a moment, so it is sampled more often than a server.
 func (o Options) SamplePeriod() time.Duration {
 	if o.OwnChildren {
-		return time.Second / 1999
+		return time.Second / 701
 	}
 	return time.Second / 499
 }
