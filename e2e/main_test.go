@@ -64,6 +64,11 @@ func eachMySQL(t *testing.T, test func(*testing.T, lab.Flavor)) {
 	}
 }
 
+func eachServer(t *testing.T, test func(*testing.T, lab.Flavor)) {
+	eachMySQL(t, test)
+	t.Run("postgres", func(t *testing.T) { test(t, lab.Postgres) })
+}
+
 func start(t *testing.T, flavor lab.Flavor, options ...string) *lab.Server {
 	t.Helper()
 	return startWith(t, lab.Config{Flavor: flavor, Options: options})

@@ -86,7 +86,7 @@ func TestDiscoveryInAPidNamespace(t *testing.T) {
 	// The server is pid 1 of the namespace, and sqltime joins it there.
 	s := startWith(t, lab.Config{Flavor: lab.MariaDB, Wrapper: []string{"unshare", "--pid", "--fork", "--kill-child", "--mount-proc"}})
 	c := connect(t, s, lab.TCP)
-	r := must(lab.Record(exec.Command("nsenter", "-t", strconv.Itoa(childOf(t, s.PID)), "--pid", "--mount",
+	r := must(lab.Record(exec.Command("nsenter", "-t", strconv.Itoa(s.PID), "--pid", "--mount",
 		binary, "record", "-d", "2s", "--format", "json", "-o", scratch(t)+"/recording")))(t)
 	defer r.Kill()
 	do(t, c, "SELECT 1", "SELECT 2")

@@ -36,8 +36,11 @@ func (s *Server) CreateJobs() error {
 
 // CreateDocuments makes the 8 MB that BigResult reads.
 func (s *Server) CreateDocuments() error {
-	return s.Exec("CREATE TABLE documents (id INT PRIMARY KEY, body TEXT)",
-		"INSERT INTO documents SELECT n, REPEAT('x', 4000) FROM "+Series(2000))
+	create := "CREATE TABLE documents (id INT PRIMARY KEY, body TEXT)"
+	if s.Flavor == Postgres {
+		create += "; ALTER TABLE documents ALTER body SET STORAGE PLAIN" // or it would be compressed to next to nothing
+	}
+	return s.Exec(create, "INSERT INTO documents SELECT n, REPEAT('x', 4000) FROM "+Series(2000))
 }
 
 // CreateJoinTable makes the table that SelfJoin reads, in place of any earlier one.

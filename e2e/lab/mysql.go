@@ -53,30 +53,18 @@ func commonOptions(flavor Flavor, data string) []string {
 	return append(options, "--innodb-log-file-size=32M")
 }
 
-func (l *Lab) template(flavor Flavor) (string, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if dir := l.templates[flavor]; dir != "" {
-		return dir, nil
-	}
+func initMySQL(flavor Flavor, dir string) error {
 	binary, err := serverBinary(flavor)
 	if err != nil {
-		return "", err
+		return err
 	}
-	dir := filepath.Join(l.Dir, string(flavor)+".template")
 	if flavor == MySQL {
-		err = Run(binary, append(commonOptions(flavor, dir), "--initialize-insecure")...)
-	} else {
-		err = Run("mariadb-install-db", append(commonOptions(flavor, dir), "--skip-test-db")...)
+		return Run(binary, append(commonOptions(flavor, dir), "--initialize-insecure")...)
 	}
-	if err != nil {
-		return "", err
-	}
-	l.templates[flavor] = dir
-	return dir, nil
+	return Run("mariadb-install-db", append(commonOptions(flavor, dir), "--skip-test-db")...)
 }
 
-func (s *Server) mysqlCommand() ([]string, error) {
+func (s *Server) mysqlCommand(options []string) ([]string, error) {
 	binary, err := serverBinary(s.Flavor)
 	if err != nil {
 		return nil, err
@@ -84,17 +72,22 @@ func (s *Server) mysqlCommand() ([]string, error) {
 	initFile := filepath.Join(s.Dir, "init.sql")
 	argv := append([]string{binary}, commonOptions(s.Flavor, s.data())...)
 	argv = append(argv, "--bind-address=127.0.0.1,::1", "--port="+strconv.Itoa(s.Port), "--socket="+s.Socket,
-		"--pid-file="+filepath.Join(s.Dir, "pid"), "--init-file="+initFile, "--max-allowed-packet=128M", "--local-infile=1")
+		"--pid-file="+filepath.Join(s.Dir, "pid"), "--init-file="+initFile, "--max-allowed-packet=128M", "--local-infile=1",
+		"--ssl-cert="+s.Certificate(), "--ssl-key="+s.Key())
 	if s.Flavor == MySQL {
 		argv = append(argv, "--mysqlx=OFF", "--skip-log-bin")
 	}
-	return argv, os.WriteFile(initFile, []byte(accounts), 0o600)
+	return append(argv, options...), os.WriteFile(initFile, []byte(accounts), 0o600)
 }
 
 func (s *Server) mysqlDSN(over Transport, options string) string {
 	address := map[Transport]string{
-		TCP: "tcp(" + s.Address() + ")", TCP6: "tcp([::1]:" + strconv.Itoa(s.Port) + ")", Unix: "unix(" + s.Socket + ")",
+		TCP: "tcp(" + s.Address() + ")", TLS: "tcp(" + s.Address() + ")",
+		TCP6: "tcp([::1]:" + strconv.Itoa(s.Port) + ")", Unix: "unix(" + s.Socket + ")",
 	}[over]
+	if over == TLS {
+		options = "tls=skip-verify&" + options
+	}
 	return User + ":" + Password + "@" + address + "/" + Database + "?maxAllowedPacket=134217728&timeout=30s&readTimeout=120s&" + options
 }
 

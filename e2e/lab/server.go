@@ -11,10 +11,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Flavor is a kind of server.
@@ -22,8 +25,9 @@ type Flavor string
 
 // The flavors.
 const (
-	MariaDB Flavor = "mariadb"
-	MySQL   Flavor = "mysql"
+	MariaDB  Flavor = "mariadb"
+	MySQL    Flavor = "mysql"
+	Postgres Flavor = "postgres"
 )
 
 // The account and database that every server has.
@@ -62,7 +66,7 @@ type Server struct {
 	Dir    string
 	Port   int
 	Socket string
-	PID    int
+	PID    int // of the server itself, even under a wrapper that forks
 
 	process *Process
 }
@@ -70,8 +74,27 @@ type Server struct {
 // Config says how to start a server.
 type Config struct {
 	Flavor  Flavor
-	Options []string
-	Wrapper []string // a command that execs the server, such as taskset
+	Options []string // flags; for PostgreSQL, settings such as "fsync=off"
+	Wrapper []string // a command that runs the server, such as taskset; it starts in Server.Dir
+}
+
+func (l *Lab) template(flavor Flavor) (dir string, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if dir := l.templates[flavor]; dir != "" {
+		return dir, nil
+	}
+	dir = filepath.Join(l.Dir, string(flavor)+".template")
+	if flavor == Postgres {
+		err = initPostgres(dir)
+	} else {
+		err = initMySQL(flavor, dir)
+	}
+	if err != nil {
+		return "", err
+	}
+	l.templates[flavor] = dir
+	return dir, nil
 }
 
 // Start starts a server on a fresh copy of an empty data directory.
@@ -88,7 +111,10 @@ func (l *Lab) Start(c Config) (*Server, error) {
 		return nil, err
 	}
 	s.Socket = filepath.Join(s.Dir, "sock")
-	if err := errors.Join(os.Chmod(s.Dir, 0o755), Run("cp", "-a", template, s.data())); err != nil {
+	if c.Flavor == Postgres {
+		s.Socket = filepath.Join(s.Dir, ".s.PGSQL."+strconv.Itoa(s.Port))
+	}
+	if err := errors.Join(os.Chmod(s.Dir, 0o755), Run("cp", "-a", template, s.data()), s.writeCertificate()); err != nil {
 		return nil, err
 	}
 	return s, s.Launch(c)
@@ -98,7 +124,11 @@ func (s *Server) data() string { return filepath.Join(s.Dir, "data") }
 
 // Launch starts a stopped server again, on the same data and port.
 func (s *Server) Launch(c Config) error {
-	argv, err := s.mysqlCommand()
+	commandLine := s.mysqlCommand
+	if s.Flavor == Postgres {
+		commandLine = s.postgresCommand
+	}
+	argv, err := commandLine(c.Options)
 	if err != nil {
 		return err
 	}
@@ -107,15 +137,17 @@ func (s *Server) Launch(c Config) error {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	argv = append(append(c.Wrapper[:len(c.Wrapper):len(c.Wrapper)], argv...), c.Options...)
+	argv = slices.Concat(c.Wrapper, argv)
 	command := exec.Command(argv[0], argv[1:]...)
-	command.Stdout, command.Stderr = log, log
+	command.Dir, command.Stdout, command.Stderr = s.Dir, log, log
 	if s.process, err = Spawn(command); err != nil {
 		return err
 	}
-	s.PID = command.Process.Pid
-	if err := s.awaitReady(); err != nil {
-		s.Kill()
+	if err = s.awaitReady(); err == nil {
+		s.PID, err = listenerPID(s.Socket)
+	}
+	if err != nil {
+		s.process.Kill()
 		said, _ := os.ReadFile(log.Name())
 		return fmt.Errorf("%s did not start: %w\n%s", s.Flavor, err, said)
 	}
@@ -131,11 +163,46 @@ func (s *Server) awaitReady() error {
 	}
 }
 
+// listenerPID returns the process that listens on a Unix socket, as our pid namespace numbers it.
+func listenerPID(socket string) (int, error) {
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = unix.Close(fd) }()
+	if err := unix.Connect(fd, &unix.SockaddrUnix{Name: socket}); err != nil {
+		return 0, err
+	}
+	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
+		return 0, err
+	}
+	return int(peer.Pid), nil
+}
+
 // Kill ends the server at once.
-func (s *Server) Kill() { s.process.Kill() }
+func (s *Server) Kill() {
+	if s.Flavor == Postgres {
+		// SIGKILL would leave its backends and its shared memory behind.
+		_ = s.stop(syscall.SIGQUIT)
+	}
+	s.process.Kill()
+}
 
 // Shutdown ends the server cleanly.
-func (s *Server) Shutdown() error { return s.process.Stop(syscall.SIGTERM) }
+func (s *Server) Shutdown() error {
+	if s.Flavor == Postgres {
+		return s.stop(syscall.SIGINT) // after SIGTERM it would wait for its clients to leave
+	}
+	return s.stop(syscall.SIGTERM)
+}
+
+func (s *Server) stop(signal syscall.Signal) error {
+	if !s.process.Exited() {
+		_ = syscall.Kill(s.PID, signal) // it may be ending already
+	}
+	return s.process.Wait()
+}
 
 // Close ends the server and removes its data.
 func (s *Server) Close() {
@@ -160,11 +227,12 @@ func (s *Server) Exec(statements ...string) error {
 // Transport is how a client reaches a server.
 type Transport string
 
-// The transports.
+// The transports. Only TLS is encrypted.
 const (
 	TCP  Transport = "tcp"
 	TCP6 Transport = "tcp6"
 	Unix Transport = "unix"
+	TLS  Transport = "tls"
 )
 
 // Client is one connection.
@@ -175,7 +243,11 @@ type Client struct {
 
 // Connect logs in. options are the driver's, as in a URL's query.
 func (s *Server) Connect(over Transport, options string) (*Client, error) {
-	pool, err := sql.Open("mysql", s.mysqlDSN(over, options))
+	driver, dsn := "mysql", s.mysqlDSN
+	if s.Flavor == Postgres {
+		driver, dsn = "pgx", s.postgresDSN
+	}
+	pool, err := sql.Open(driver, dsn(over, options))
 	if err != nil {
 		return nil, err
 	}
