@@ -2,6 +2,7 @@ package finding
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 	"github.com/sqltime/sqltime/internal/summary"
 	"github.com/sqltime/sqltime/internal/unit"
 )
+
+const raiseQuota = "Raise or remove the CPU limit of the container or service (CPUQuota= in systemd)."
 
 // cpuStarved reports statements that were ready to run and had no CPU.
 func cpuStarved(s *summary.Summary) []Finding {
@@ -18,15 +21,29 @@ func cpuStarved(s *summary.Summary) []Finding {
 	}
 	f.Evidence = waited(&f, summary.NoCPU, "for a CPU")
 
-	var throttled, runqueue time.Duration
+	var throttled, runqueue, cpu time.Duration
 	for _, q := range f.Queries {
 		throttled += q.Throttled
 		runqueue += q.Parts[ledger.Runqueue]
+		cpu += q.Parts[ledger.CPU]
 	}
+	limited := limitedCgroups(s.Facts.Processes)
 	if throttled*2 > runqueue {
-		f.Evidence += fmt.Sprintf(" For %s of the wait, its cgroup had used up its CPU quota.", unit.Percent(throttled, runqueue))
-		f.Fix = "Raise or remove the CPU limit of the container or service (CPUQuota= in systemd)."
+		f.Evidence += fmt.Sprintf(" For %s of the wait, %s.", unit.Percent(throttled, runqueue), quotaUsedUp(limited))
+		f.Fix = raiseQuota
 		return []Finding{f}
+	}
+	// Not every kernel shows which tasks are throttled. On those that do not, a quota shows in how much CPU was had.
+	if throttled == 0 && len(limited) == 1 {
+		p, rate := limited[0], cpu.Seconds()/(cpu+runqueue).Seconds()
+		if s.Duration() > 0 {
+			rate = max(rate, s.Profile.Total.Seconds()/s.Duration().Seconds())
+		}
+		if rate > 0.8*p.CPUQuota {
+			f.Evidence += fmt.Sprintf(" Its cgroup %s has a quota of %s, and it ran at about that rate.", p.Cgroup, quota(p))
+			f.Fix = "If nr_throttled grows in that cgroup's cpu.stat, the quota is the cause. " + raiseQuota
+			return []Finding{f}
+		}
 	}
 
 	cpus, pinned := s.Facts.Host.CPUs, ""
@@ -52,4 +69,34 @@ func cpuStarved(s *summary.Summary) []Finding {
 		f.Fix += " Or give the process more CPUs with taskset -a or AllowedCPUs=."
 	}
 	return []Finding{f}
+}
+
+// limitedCgroups returns one process for each cgroup with a quota.
+func limitedCgroups(processes []ledger.Process) (limited []ledger.Process) {
+	for _, p := range processes {
+		if p.CPUQuota > 0 && !slices.ContainsFunc(limited, func(other ledger.Process) bool { return other.Cgroup == p.Cgroup }) {
+			limited = append(limited, p)
+		}
+	}
+	return limited
+}
+
+func quotaUsedUp(limited []ledger.Process) string {
+	if len(limited) == 1 {
+		return fmt.Sprintf("its cgroup %s had used up its quota of %s", limited[0].Cgroup, quota(limited[0]))
+	}
+	text := "its cgroup had used up its CPU quota"
+	for _, p := range limited {
+		text += fmt.Sprintf("; %s has %s", p.Cgroup, quota(p))
+	}
+	return text
+}
+
+// quota writes a limit: "0.25 CPUs (25 ms in every 100 ms)".
+func quota(p ledger.Process) string {
+	noun, period := "CPUs", 1000*p.CPUPeriodSeconds
+	if p.CPUQuota == 1 {
+		noun = "CPU"
+	}
+	return fmt.Sprintf("%.4g %s (%.6g ms in every %.6g ms)", p.CPUQuota, noun, p.CPUQuota*period, period)
 }

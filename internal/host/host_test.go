@@ -33,7 +33,7 @@ func start(t *testing.T, name string) *exec.Cmd {
 }
 
 func TestServersAreKnownByName(t *testing.T) {
-	for name, want := range map[string]Server{"mariadbd": MySQL, "mysqld": MySQL, "mysqld_safe": NoServer} {
+	for name, want := range map[string]Server{"mariadbd": MySQL, "mysqld": MySQL, "mysqld_safe": NoServer, "postgres": Postgres, "postmaster": Postgres} {
 		pid := start(t, name).Process.Pid
 		if p, server := DescribeProcess(pid); p.PID != pid || p.Name != name || server != want {
 			t.Errorf("%s: described as %+v, server %v", name, p, server)

@@ -22,9 +22,12 @@ type Server uint8
 const (
 	NoServer Server = iota
 	MySQL           // and MariaDB, and their forks
+	Postgres
 )
 
-var serverNames = map[string]Server{"mariadbd": MySQL, "mysqld": MySQL, "mysqld-debug": MySQL}
+var serverNames = map[string]Server{
+	"mariadbd": MySQL, "mysqld": MySQL, "mysqld-debug": MySQL, "postgres": Postgres, "postmaster": Postgres,
+}
 
 // DescribeProcess returns a process's facts, as far as they can be read, and what it serves.
 func DescribeProcess(pid int) (ledger.Process, Server) {
@@ -36,6 +39,8 @@ func DescribeProcess(pid int) (ledger.Process, Server) {
 	var server Server
 	facts.Name, server = identify(p)
 	facts.Unit = serviceIn(readText(fmt.Sprintf("/proc/%d/cgroup", pid)))
+	limit := cpuLimitOf("/proc", pid)
+	facts.Cgroup, facts.CPUQuota, facts.CPUPeriodSeconds = limit.cgroup, limit.cpus, limit.period.Seconds()
 	if status, err := p.NewStatus(); err == nil && len(status.CpusAllowedList) < onlineCPUs() {
 		var cpus []string
 		for _, cpu := range status.CpusAllowedList {
@@ -79,7 +84,7 @@ func FindServers() ([]int, error) {
 		}
 	}
 	if len(pids) == 0 {
-		return nil, errors.New("found no running mariadbd or mysqld; start one, or give -p PID")
+		return nil, errors.New("found no running mariadbd, mysqld or postgres; start one, or give -p PID")
 	}
 	slices.Sort(pids)
 	return pids, nil

@@ -67,4 +67,9 @@ type Process struct {
 	Version string `json:"version,omitempty"`      // of a server, if a login showed it
 	CPUs    string `json:"cpus_allowed,omitempty"` // its affinity, if that is narrower than the host
 	Unit    string `json:"unit,omitempty"`         // its systemd service, if any
+
+	// The tightest CPU limit on it when recording began, if any.
+	CPUQuota         float64 `json:"cpu_quota,omitempty"`          // in CPUs
+	CPUPeriodSeconds float64 `json:"cpu_period_seconds,omitempty"` // how often the quota is renewed
+	Cgroup           string  `json:"cgroup,omitempty"`             // the one that sets it: the process's own, or an ancestor
 }

@@ -1,0 +1,97 @@
+package host
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// cpuLimit is a cgroup's CPU quota. The zero value is no limit.
+type cpuLimit struct {
+	cgroup string
+	cpus   float64
+	period time.Duration
+}
+
+// cpuLimitOf returns the tightest quota on a process's cgroup and those of its ancestors that can be seen. proc is
+// where procfs is mounted.
+//
+// The kernel writes every cgroup path relative to the reader's cgroup namespace, so the process's mounts serve as
+// well as ours. They are the only way to a cgroup outside our namespace.
+func cpuLimitOf(proc string, pid int) (tightest cpuLimit) {
+	process := filepath.Join(proc, strconv.Itoa(pid))
+	cgroup, v1 := cpuCgroupIn(readText(filepath.Join(process, "cgroup")))
+	for _, viewer := range []string{filepath.Join(proc, "self"), process} {
+		for _, m := range cpuMountsIn(readText(filepath.Join(viewer, "mountinfo")), v1) {
+			below, ok := strings.CutPrefix(cgroup+"/", m.root+"/")
+			if !ok || strings.HasPrefix(below, "../") {
+				continue
+			}
+			name, dir := m.root, filepath.Join(viewer, "root", m.point)
+			for step := range strings.SplitSeq(below, "/") {
+				if l := readCPULimit(dir, v1); l.cpus > 0 && (tightest.cpus == 0 || l.cpus < tightest.cpus) {
+					tightest = l
+					if tightest.cgroup = name; name == "" {
+						tightest.cgroup = "/"
+					}
+				}
+				name, dir = name+"/"+step, filepath.Join(dir, step)
+			}
+		}
+	}
+	return tightest
+}
+
+// cpuCgroupIn finds the cgroup that the cpu controller goes by in /proc/PID/cgroup. The root is "".
+func cpuCgroupIn(cgroups string) (path string, v1 bool) {
+	for line := range strings.Lines(cgroups) {
+		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3)
+		switch {
+		case len(fields) < 3:
+		case namesCPU(fields[1]):
+			return strings.TrimSuffix(fields[2], "/"), true
+		case fields[1] == "":
+			path = strings.TrimSuffix(fields[2], "/")
+		}
+	}
+	return path, false
+}
+
+func namesCPU(list string) bool { return slices.Contains(strings.Split(list, ","), "cpu") }
+
+// cgroupMount shows the cgroup root, and those below it, at point.
+type cgroupMount struct{ root, point string }
+
+var mountEscapes = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+
+func cpuMountsIn(mountinfo string, v1 bool) (mounts []cgroupMount) {
+	for line := range strings.Lines(mountinfo) {
+		before, after, _ := strings.Cut(line, " - ")
+		mount, filesystem := strings.Fields(before), strings.Fields(after)
+		if len(mount) < 5 || len(filesystem) < 2 {
+			continue
+		}
+		if kind, options := filesystem[0], filesystem[len(filesystem)-1]; v1 && kind == "cgroup" && namesCPU(options) || !v1 && kind == "cgroup2" {
+			mounts = append(mounts, cgroupMount{strings.TrimSuffix(mountEscapes.Replace(mount[3]), "/"), mountEscapes.Replace(mount[4])})
+		}
+	}
+	return mounts
+}
+
+// readCPULimit reads one cgroup's own quota. No limit is written -1 in version 1, and max in version 2.
+func readCPULimit(dir string, v1 bool) cpuLimit {
+	var quotaText, periodText string
+	if v1 {
+		quotaText, periodText = readText(dir+"/cpu.cfs_quota_us"), readText(dir+"/cpu.cfs_period_us")
+	} else {
+		quotaText, periodText, _ = strings.Cut(readText(dir+"/cpu.max"), " ")
+	}
+	quota, _ := strconv.ParseInt(quotaText, 10, 64) // 0 if it is no number
+	period, _ := strconv.ParseInt(periodText, 10, 64)
+	if quota <= 0 || period <= 0 {
+		return cpuLimit{}
+	}
+	return cpuLimit{cpus: float64(quota) / float64(period), period: time.Duration(period) * time.Microsecond}
+}
