@@ -11,8 +11,6 @@ import (
 	"github.com/sqltime/sqltime/internal/unit"
 )
 
-const raiseQuota = "Raise or remove the CPU limit of the container or service (CPUQuota= in systemd)."
-
 // cpuStarved reports statements that were ready to run and had no CPU.
 func cpuStarved(s *summary.Summary) []Finding {
 	f, ok := weighWaits("cpu-starved", s, summary.NoCPU)
@@ -21,29 +19,15 @@ func cpuStarved(s *summary.Summary) []Finding {
 	}
 	f.Evidence = waited(&f, summary.NoCPU, "for a CPU")
 
-	var throttled, runqueue, cpu time.Duration
+	var throttled, runqueue time.Duration
 	for _, q := range f.Queries {
 		throttled += q.Throttled
 		runqueue += q.Parts[ledger.Runqueue]
-		cpu += q.Parts[ledger.CPU]
 	}
-	limited := limitedCgroups(s.Facts.Processes)
 	if throttled*2 > runqueue {
-		f.Evidence += fmt.Sprintf(" For %s of the wait, %s.", unit.Percent(throttled, runqueue), quotaUsedUp(limited))
-		f.Fix = raiseQuota
+		f.Evidence += fmt.Sprintf(" For %s of the wait, %s.", unit.Percent(throttled, runqueue), quotaUsedUp(s.Facts.Processes))
+		f.Fix = "Raise or remove the CPU limit of the container or service (CPUQuota= in systemd)."
 		return []Finding{f}
-	}
-	// Not every kernel shows which tasks are throttled. On those that do not, a quota shows in how much CPU was had.
-	if throttled == 0 && len(limited) == 1 {
-		p, rate := limited[0], cpu.Seconds()/(cpu+runqueue).Seconds()
-		if s.Duration() > 0 {
-			rate = max(rate, s.Profile.Total.Seconds()/s.Duration().Seconds())
-		}
-		if rate > 0.8*p.CPUQuota {
-			f.Evidence += fmt.Sprintf(" Its cgroup %s has a quota of %s, and it ran at about that rate.", p.Cgroup, quota(p))
-			f.Fix = "If nr_throttled grows in that cgroup's cpu.stat, the quota is the cause. " + raiseQuota
-			return []Finding{f}
-		}
 	}
 
 	cpus, pinned := s.Facts.Host.CPUs, ""
@@ -81,7 +65,8 @@ func limitedCgroups(processes []ledger.Process) (limited []ledger.Process) {
 	return limited
 }
 
-func quotaUsedUp(limited []ledger.Process) string {
+func quotaUsedUp(processes []ledger.Process) string {
+	limited := limitedCgroups(processes)
 	if len(limited) == 1 {
 		return fmt.Sprintf("its cgroup %s had used up its quota of %s", limited[0].Cgroup, quota(limited[0]))
 	}

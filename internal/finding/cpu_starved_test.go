@@ -22,8 +22,6 @@ func TestCPUStarvedNamesTheLimit(t *testing.T) {
 		{"quota that could not be read", throttled, nil, "its cgroup had used up its CPU quota.", "contention"},
 		{"two quotas", throttled, []ledger.Process{limited, {Cgroup: "/z", CPUQuota: 1, CPUPeriodSeconds: 0.1}},
 			"; /z has 1 CPU (100 ms in every 100 ms)", "contention"},
-		{"a kernel that does not show throttling", load{cpu: 100 * ms, runqueue: 300 * ms}, []ledger.Process{limited},
-			"/x/y has a quota of 0.25 CPUs", "contention"},
 		{"contention well under a quota", load{cpu: 100 * ms, runqueue: 3000 * ms}, []ledger.Process{limited}, "contention", "quota"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
