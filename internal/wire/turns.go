@@ -33,6 +33,9 @@ const maxBlindTurns = 3
 type Sizes struct {
 	Unanswered []int // requests that get no reply
 	Challenges []int // replies after which a login goes on
+	Cancels    []int // requests that take the place of a login, and get no reply
+	// LongVerdict is set if the reply that ends a login can be as long as a session ticket.
+	LongVerdict bool
 }
 
 // Turns times a TLS connection that cannot be read. An exchange is a turn of the client's, and all that the
@@ -114,6 +117,13 @@ func (t *Turns) Reply(c *Chunk) {
 	}
 }
 
+// Replay takes the client's bytes that were read before they were known to be TLS, with the marks of first.
+func (t *Turns) Replay(head []byte, first *Exchange) {
+	c := Chunk{Len: len(head), Data: head, Arrived: first.Arrived, Done: first.Read, TCPSeq: first.TCPSeq}
+	in := c.Cursor()
+	t.Request(&in, &c)
+}
+
 // Current is as in Decoder.
 func (t *Turns) Current() *Exchange {
 	if !t.open || t.silent {
@@ -127,7 +137,7 @@ func (t *Turns) Settle() {
 	if !t.open || !t.answered {
 		return
 	}
-	if t.inLogin() && (t.loginGoesOn() || t.lastReply >= minTicket+t.overhead) {
+	if t.inLogin() && (t.loginGoesOn() || !t.sizes.LongVerdict && t.lastReply >= minTicket+t.overhead) {
 		return
 	}
 	t.finish()
@@ -198,7 +208,7 @@ func (t *Turns) clientRecord() {
 		t.overhead = size - finished12
 	case kind != dataRecord:
 	case t.overhead != 0:
-		t.introduced = true
+		t.introduced, t.silent = true, t.hasSize(size, t.sizes.Cancels)
 	case size == finishedSHA256+overhead13 || size == finishedSHA384+overhead13:
 		t.overhead = overhead13
 	case t.loginTurns >= maxBlindTurns:

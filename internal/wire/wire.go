@@ -114,6 +114,8 @@ type Decoder interface {
 	// Lose tells the decoder that an unknown number of chunks are missing. Open exchanges are dropped, and it
 	// looks for the framing again.
 	Lose()
+	// Plaintext tells the decoder that the caller decrypts the connection, from the client's next chunk on.
+	Plaintext()
 	// Close ends the stream, and emits every open exchange as unfinished.
 	Close()
 	Session() *Session

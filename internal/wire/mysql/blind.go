@@ -19,12 +19,12 @@ func (d *Decoder) goBlind(all *wire.Cursor, unread int, c *wire.Chunk) {
 
 // blindBytes accounts for n bytes that end with those in all, and looks for the reply's last packet there.
 func (d *Decoder) blindBytes(all *wire.Cursor, n int, c *wire.Chunk) {
-	x, r := d.queue.front(), &d.reply
+	x, r := d.queue.Front(), &d.reply
 	r.blind, r.begun = true, true
 	x.Rows, x.End = ledger.Count{}, c.Done
 	d.count(x, n)
-	end := r.tail.add(all)
-	if behind := d.queue.all()[1:]; len(behind) > 0 {
+	end := r.tail.Add(all)
+	if behind := d.queue.All()[1:]; len(behind) > 0 {
 		// Whose last packet this might be cannot be told.
 		for _, later := range behind {
 			later.doubtful = true
@@ -49,7 +49,7 @@ func (d *Decoder) blindBytes(all *wire.Cursor, n int, c *wire.Chunk) {
 
 // nextReplyStarts ends a blind reply if in starts like the reply to the request that is pipelined behind it.
 func (d *Decoder) nextReplyStarts(in *wire.Cursor) bool {
-	open := d.queue.all()
+	open := d.queue.All()
 	if len(open) < 2 || len(in.Data) < packetHeader {
 		return false
 	}
@@ -63,14 +63,14 @@ func (d *Decoder) nextReplyStarts(in *wire.Cursor) bool {
 // regainReply is called when the client answers the server, whose next byte will therefore start a packet.
 func (d *Decoder) regainReply() {
 	if d.reply.blind {
-		d.reply.blind, d.reply.tail = false, tail{}
+		d.reply.blind, d.reply.tail = false, wire.Tail{}
 		d.dropReply()
 	}
 }
 
 // settle ends the replies that may be complete without the decoder having seen so.
 func (d *Decoder) settle() {
-	for x := d.queue.front(); x != nil; x = d.queue.front() {
+	for x := d.queue.Front(); x != nil; x = d.queue.Front() {
 		switch {
 		case d.reply.blind:
 			d.dropReply()
@@ -88,7 +88,7 @@ func (d *Decoder) settle() {
 
 // finishUnseen ends an exchange whose verdict was not seen. Most succeed.
 func (d *Decoder) finishUnseen() {
-	d.takeEffect(d.queue.front())
+	d.takeEffect(d.queue.Front())
 	d.session.Transaction = wire.TransactionUnknown
 	// The client is speaking again or the server has stopped, so no more of a file is to come.
 	d.uploading = false
@@ -97,5 +97,5 @@ func (d *Decoder) finishUnseen() {
 
 // visiblyUnfinished reports whether a blind reply's latest bytes are known, and are not the end of its rows.
 func (r *replyState) visiblyUnfinished() bool {
-	return r.blind && r.stage >= inColumns && r.stage <= inRows && r.tail.have >= packetHeader+minOKSize
+	return r.blind && r.stage >= inColumns && r.stage <= inRows && r.tail.Len() >= packetHeader+minOKSize
 }

@@ -67,7 +67,7 @@ func (d *Decoder) requestFrames(in *wire.Cursor, c *wire.Chunk) {
 
 func (d *Decoder) replyFrames(in *wire.Cursor, c *wire.Chunk) {
 	z := d.frames
-	for x := d.queue.front(); x != nil; x = d.queue.front() {
+	for x := d.queue.Front(); x != nil; x = d.queue.Front() {
 		if z.lost {
 			x.ReplyBytes += int64(in.Len())
 			d.goBlind(&wire.Cursor{Gap: in.Len()}, 0, c)

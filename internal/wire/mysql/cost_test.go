@@ -67,10 +67,11 @@ func TestIdleConnectionsHoldNoBuffers(t *testing.T) {
 	for _, s := range junk {
 		scripts = append(scripts, s)
 	}
+	var none wire.Gatherer
 	for _, s := range scripts {
 		d := New(trusted)
 		newFeed(s).into(d)
-		if d.next != nil || d.queue.front() != nil || d.requests.buffer != nil || d.replies.buffer != nil || d.frames != nil {
+		if d.next != nil || d.queue.Front() != nil || d.requests.split != none || d.replies.split != none || d.frames != nil {
 			t.Errorf("after %.20q the decoder holds %+v", s[0].data, d)
 		}
 	}

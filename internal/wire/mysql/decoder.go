@@ -96,12 +96,12 @@ func (d *Decoder) Reply(c *wire.Chunk) {
 		d.turns.Reply(c)
 		return
 	}
-	if d.login.phase == awaitGreeting && d.queue.front() == nil {
+	if d.login.phase == awaitGreeting && d.queue.Front() == nil {
 		d.openLogin(c)
 	}
 	in := c.Cursor()
 	switch {
-	case d.queue.front() == nil:
+	case d.queue.Front() == nil:
 		d.unaskedReply()
 	case d.frames != nil:
 		d.replyFrames(&in, c)
@@ -118,7 +118,7 @@ func (d *Decoder) Current() *wire.Exchange {
 	if d.turns != nil {
 		return d.turns.Current()
 	}
-	if x := d.queue.front(); x != nil {
+	if x := d.queue.Front(); x != nil {
 		return &x.Exchange
 	}
 	if d.next != nil {
@@ -163,7 +163,7 @@ func (d *Decoder) Close() {
 	if d.join.certain && d.next != nil && len(d.requests.body) > 0 {
 		d.command()
 	}
-	for x := d.queue.front(); x != nil; x = d.queue.front() {
+	for x := d.queue.Front(); x != nil; x = d.queue.Front() {
 		if !d.join.proven && !x.convincing() {
 			break
 		}
@@ -180,7 +180,7 @@ func (d *Decoder) Close() {
 
 // restart drops all that depends on the position in the stream.
 func (d *Decoder) restart() {
-	for d.queue.front() != nil {
+	for d.queue.Front() != nil {
 		d.queue.pop().release()
 	}
 	d.dropRequest()

@@ -46,44 +46,22 @@ func (x *exchange) convincing() bool {
 	return x.Kind != ledger.Command && x.command != comUnknown && x.command != comBulkExecute
 }
 
-// queue holds the open exchanges, oldest first.
+// queue holds the open exchanges, and counts their weight.
 type queue struct {
-	items []*exchange
-	head  int
+	wire.Queue[exchange]
 	bytes int
 }
 
-func (q *queue) all() []*exchange { return q.items[q.head:] }
-func (q *queue) full() bool       { return len(q.all()) >= maxPending || q.bytes > maxPendingBytes }
-
-func (q *queue) front() *exchange {
-	if q.head == len(q.items) {
-		return nil
-	}
-	return q.items[q.head]
-}
+func (q *queue) full() bool { return q.Len() >= maxPending || q.bytes > maxPendingBytes }
 
 func (q *queue) push(x *exchange) {
-	if q.head > len(q.items)/2 {
-		n := copy(q.items, q.all())
-		clear(q.items[n:])
-		q.items, q.head = q.items[:n], 0
-	}
-	q.items = append(q.items, x)
+	q.Push(x)
 	q.bytes += x.weight()
 }
 
 func (q *queue) pop() *exchange {
-	const idleCapacity = 16
-	x := q.items[q.head]
-	q.items[q.head] = nil
+	x := q.Pop()
 	q.bytes -= x.weight()
-	if q.head++; q.head == len(q.items) {
-		q.items, q.head = q.items[:0], 0
-		if cap(q.items) > idleCapacity {
-			q.items = nil
-		}
-	}
 	return x
 }
 
@@ -126,7 +104,7 @@ func (d *Decoder) enqueue() {
 	x := d.next
 	d.next = nil
 	d.queue.push(x)
-	if d.queue.front() == x {
+	if d.queue.Front() == x {
 		d.expect(x)
 	}
 }
@@ -145,7 +123,7 @@ func (d *Decoder) finish() {
 		d.join.deaf, d.uploading = true, false
 	}
 	d.reply = replyState{}
-	if next := d.queue.front(); next != nil {
+	if next := d.queue.Front(); next != nil {
 		if next.End.At < x.End.At {
 			next.End = x.End
 		}

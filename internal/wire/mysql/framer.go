@@ -1,10 +1,6 @@
 package mysql
 
-import (
-	"sync"
-
-	"github.com/sqltime/sqltime/internal/wire"
-)
+import "github.com/sqltime/sqltime/internal/wire"
 
 const (
 	packetHeader = 4
@@ -23,9 +19,6 @@ const (
 	hitGap                  // a header was not copied
 )
 
-// buffers are shared, so that a connection holds one only while a payload is split between chunks.
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
-
 // framer splits one direction of a stream into packets, or into compressed frames. It joins the packets that
 // carry a payload of 16 MB or more.
 type framer struct {
@@ -34,12 +27,11 @@ type framer struct {
 	seen int    // bytes of this payload and its headers that have been read
 
 	left   int // bytes of the current packet
-	buffer *[]byte
+	split  wire.Gatherer
 	header [frameHeader]byte
 	have   uint8 // bytes of the header
 	inside bool  // the header is complete
 	done   bool  // the payload has been returned
-	holed  bool
 }
 
 func uint24(b []byte) int { return int(b[0]) | int(b[1])<<8 | int(b[2])<<16 }
@@ -54,12 +46,7 @@ func (f *framer) between() bool { return f.seen == 0 || f.done }
 func (f *framer) whole() bool { return len(f.body) == f.size }
 
 func (f *framer) reset() {
-	if f.buffer != nil {
-		// It may have held a password.
-		clear(*f.buffer)
-		*f.buffer = (*f.buffer)[:0]
-		buffers.Put(f.buffer)
-	}
+	f.split.Reset()
 	*f = framer{}
 }
 
@@ -103,18 +90,6 @@ func (f *framer) readPayload(in *wire.Cursor, keep int) {
 		f.left = 0
 		return
 	}
-	for f.left > 0 && in.Len() > 0 {
-		copied, n := in.Take(f.left)
-		f.left -= n
-		f.seen += n
-		f.holed = f.holed || len(copied) == 0
-		if f.holed || len(f.body) >= keep {
-			continue
-		}
-		if f.buffer == nil {
-			f.buffer = buffers.Get().(*[]byte)
-		}
-		*f.buffer = append(*f.buffer, copied[:min(n, keep-len(f.body))]...)
-		f.body = *f.buffer
-	}
+	body, n := f.split.Add(in, f.left, keep)
+	f.body, f.left, f.seen = body, f.left-n, f.seen+n
 }

@@ -102,11 +102,11 @@ func plausible(body []byte, size int) bool {
 	switch body[0] {
 	case comQuery:
 		if hasAttributes(args) {
-			return args[0] != 0 || startsAsText(args[2:])
+			return args[0] != 0 || wire.StartsAsText(args[2:])
 		}
-		return startsAsText(args)
+		return wire.StartsAsText(args)
 	case comPrepare, comInitDB:
-		return startsAsText(args)
+		return wire.StartsAsText(args)
 	case comExecute:
 		return len(body) < spec.minSize || isExecute(body)
 	default:
@@ -117,14 +117,4 @@ func plausible(body []byte, size int) bool {
 // isExecute checks the flags and the iteration count, which is always 1.
 func isExecute(body []byte) bool {
 	return len(body) >= 10 && body[0] == comExecute && body[5] < 0x20 && string(body[6:10]) == "\x01\x00\x00\x00"
-}
-
-// startsAsText looks at few enough bytes that no binary literal can be among them.
-func startsAsText(text []byte) bool {
-	for _, b := range text[:min(len(text), 8)] {
-		if b < ' ' && (b < '\t' || b > '\r') {
-			return false
-		}
-	}
-	return true
 }

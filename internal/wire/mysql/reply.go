@@ -35,7 +35,7 @@ type replyState struct {
 
 	// blind is set when the framing is lost. The reply's end must then be guessed from tail.
 	blind bool
-	tail  tail
+	tail  wire.Tail
 }
 
 // expect prepares for the reply to x.
@@ -67,7 +67,7 @@ func (d *Decoder) replyPackets(in *wire.Cursor, c *wire.Chunk) {
 		d.blindBytes(&all, in.Len(), c)
 		return
 	}
-	for x := d.queue.front(); x != nil; x = d.queue.front() {
+	for x := d.queue.Front(); x != nil; x = d.queue.Front() {
 		if x.command == comUnknown && in.Len() > 0 {
 			d.reply.blind = true
 		}
@@ -105,7 +105,7 @@ func (d *Decoder) replyHeader() {
 	r, size, seq := &d.reply, d.replies.size, d.replies.seq()
 	if r.stage == atFinalEOF && size != classicEOFSize {
 		d.deprecateEOF = used
-		if d.finish(); d.queue.front() == nil {
+		if d.finish(); d.queue.Front() == nil {
 			return
 		}
 	}

@@ -51,7 +51,7 @@ func (d *Decoder) requestProgress(c *wire.Chunk) {
 	}
 	if d.next != nil {
 		d.next.End = c.Done
-	} else if x := d.queue.front(); x != nil {
+	} else if x := d.queue.Front(); x != nil {
 		x.End = c.Done
 	}
 }
@@ -84,7 +84,7 @@ func (d *Decoder) requestHeader() {
 
 // dropUnanswered forgets an unreadable request that has turned out to need no reply.
 func (d *Decoder) dropUnanswered() {
-	if x := d.queue.front(); x != nil && x.command == comUnknown && len(d.queue.all()) == 1 {
+	if x := d.queue.Front(); x != nil && x.command == comUnknown && d.queue.Len() == 1 {
 		d.queue.pop().release()
 	}
 }
@@ -117,7 +117,7 @@ func (d *Decoder) requestGap(c *wire.Chunk) {
 		d.dropUnanswered()
 		d.next.End = c.Done
 		d.unreadable()
-	case d.queue.front() == nil:
+	case d.queue.Front() == nil:
 		d.fail()
 	}
 	d.dropRequest()

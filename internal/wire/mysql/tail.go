@@ -1,39 +1,7 @@
 package mysql
 
-import "github.com/sqltime/sqltime/internal/wire"
-
 // maxLastPacket covers an error with the longest message.
 const maxLastPacket = 600
-
-// tail holds the latest bytes of a reply, back to the last gap.
-type tail struct {
-	bytes [63]byte
-	have  uint8
-}
-
-// add takes in the next bytes and returns as many of the latest ones as are at hand.
-func (t *tail) add(in *wire.Cursor) []byte {
-	if in.Gap > 0 {
-		t.have = 0
-		return t.append(in.Tail)
-	}
-	if len(in.Tail) == 0 {
-		return t.append(in.Data)
-	}
-	t.append(in.Data)
-	return t.append(in.Tail)
-}
-
-func (t *tail) append(b []byte) []byte {
-	if len(b) >= len(t.bytes) {
-		t.have = uint8(copy(t.bytes[:], b[len(b)-len(t.bytes):]))
-		return b
-	}
-	kept := min(int(t.have), len(t.bytes)-len(b))
-	copy(t.bytes[:], t.bytes[int(t.have)-kept:t.have])
-	t.have = uint8(kept + copy(t.bytes[kept:], b))
-	return t.bytes[:t.have]
-}
 
 // lastPacket returns the payload of a packet that ends exactly where b does and that ends a reply, or nil. The
 // framing was lost at the given stage, and the reply has replyBytes so far.

@@ -32,7 +32,7 @@ func (d *Decoder) Plaintext() {
 		}
 	case d.login.phase == loggedIn && !d.join.proven:
 		d.session.Encrypted = true
-		if d.queue.front() == nil {
+		if d.queue.Front() == nil {
 			d.restart()
 		}
 	}
@@ -42,7 +42,7 @@ func (d *Decoder) Plaintext() {
 func (d *Decoder) startTLS() {
 	d.session.Encrypted = true
 	if !d.plaintext {
-		d.turns = wire.NewTurns(&turnSizes, &d.queue.front().Exchange, d.emit)
+		d.turns = wire.NewTurns(&turnSizes, &d.queue.Front().Exchange, d.emit)
 		d.restart()
 	}
 }
@@ -54,11 +54,9 @@ func (d *Decoder) joinTLS(head []byte) {
 		return
 	}
 	d.session.Encrypted = true
-	first := wire.Chunk{Len: len(head), Data: head, Arrived: d.next.Arrived, Done: d.next.Read, TCPSeq: d.next.TCPSeq}
-	d.restart()
 	d.turns = wire.NewTurns(&turnSizes, nil, d.emit)
-	in := first.Cursor()
-	d.turns.Request(&in, &first)
+	d.turns.Replay(head, &d.next.Exchange)
+	d.restart()
 }
 
 func (d *Decoder) leaveTLS() {
