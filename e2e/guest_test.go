@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -17,7 +16,7 @@ import (
 )
 
 // recordingKernels are those on which recording must work.
-var recordingKernels = []lab.Kernel{lab.Linux612}
+var recordingKernels = []lab.Kernel{lab.Linux61, lab.Linux612}
 
 type guest struct{ lab.Guest }
 
@@ -140,18 +139,24 @@ func TestGuestPoolQueue(t *testing.T) {
 	}
 }
 
-func TestGuestOldKernelSaysWhatIsMissing(t *testing.T) {
-	g := newGuest(t, lab.Linux61, lab.HealthyBoot)
-	audit := g.run(t, `
-		sleep 600 &
-		status=0
-		sqltime record -p $! -d 1s -o /tmp/recording 2>stderr || status=$?
-		printf %d $status >status
-		sqltime check`)
-	refusal := result{status: must(strconv.Atoi(g.file(t, "status")))(t), stderr: g.file(t, "stderr")}
-	t.Log(refusal.stderr)
-	refusal.failsWith(t, 1, "this kernel has no socket tracepoints")
-	contains(t, audit, "Recording will not work here", "socket tracepoints")
+func TestGuestRun(t *testing.T) {
+	cache, database := cacheOf(t, 1000)
+	for _, kernel := range recordingKernels {
+		t.Run(string(kernel), func(t *testing.T) {
+			g := newGuest(t, kernel, lab.HealthyBoot)
+			check(t, lab.Run("cp", cache, compile(t, "loop"), g.Share))
+			check(t, lab.Run("cp", database, g.Share+"/db"))
+			g.run(t, `
+				cp cache loop db /tmp
+				sqltime run --syscalls -o /tmp/recording -- sh -c '/tmp/cache /tmp/db "SELECT id FROM entries"; /tmp/loop localtime 100'
+				sqltime report /tmp/recording --format json >report.json`)
+			r := parseReport(t, g.file(t, "report.json"))
+			r.query(t, "select id from entries").has(t, 1, 0, 1000)
+			if got := r.syscallCount("newfstatat", "/etc/localtime"); got != 99 {
+				t.Errorf("%d stats", got)
+			}
+		})
+	}
 }
 
 func TestGuestReportsFailures(t *testing.T) {

@@ -26,10 +26,10 @@ func diskWait(s *summary.Summary) []Finding {
 		}
 	}
 	const (
-		readFix = "Give the server's cache room for the data in use (innodb_buffer_pool_size), or read less with " +
+		readFix = "Give the server's cache room for the data in use (innodb_buffer_pool_size, shared_buffers), or read less with " +
 			"an index. Just after a restart, it passes as the cache fills."
 		syncFix = "Commit less often, with many rows in each transaction, or put the log on faster storage. " +
-			"innodb_flush_log_at_trx_commit=2 ends the wait for InnoDB's log, but can lose the last second of " +
+			"innodb_flush_log_at_trx_commit=2, or synchronous_commit=off in PostgreSQL, ends the wait, but can lose the last second of " +
 			"commits if the host crashes."
 	)
 	f.Evidence = waited(&f, summary.Storage, "for storage")

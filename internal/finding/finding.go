@@ -34,6 +34,7 @@ var rules = []func(*summary.Summary) []Finding{
 	perRowReads,
 	cpuStarved,
 	diskWait,
+	lockWait,
 	clockStorm,
 	tzStat,
 	syscallStorm,

@@ -59,6 +59,13 @@ func ServerOf(pid int) Server {
 	return server
 }
 
+// ProgramOf identifies a process's program. It is zero for a process that has gone.
+func ProgramOf(pid int) FileID {
+	var stat unix.Stat_t
+	_ = unix.Stat(fmt.Sprintf("/proc/%d/exe", pid), &stat)
+	return FileID{stat.Dev, stat.Ino}
+}
+
 // WithDescendants returns the given processes and all below them.
 func WithDescendants(pids []int) []int {
 	children := map[int][]int{}

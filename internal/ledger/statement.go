@@ -67,6 +67,7 @@ type Statement struct {
 
 	OwnQueue  time.Duration // the share of Queue spent behind the same connection's earlier statements
 	Throttled time.Duration // the share of Runqueue spent under a cgroup quota
+	Locked    time.Duration // the share of Blocked spent waiting for locks
 	// BriefClient is the share of Client in pauses too short to be waits: the application's work on each row.
 	BriefClient time.Duration
 	ProbeCost   time.Duration // about how much of Total our own probes took, where that can matter

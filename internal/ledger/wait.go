@@ -12,6 +12,7 @@ const (
 	ForSync        Reason = "sync"         // in Disk: its own write or fsync
 	ForIOThread    Reason = "io-thread"    // in Disk: a read that another thread did for it
 	ForLogThread   Reason = "log-thread"   // in Disk: a write or sync that another thread did for it
+	ForLock        Reason = "lock"         // in Blocked: another connection's row, table, metadata or advisory lock
 	ForThread      Reason = "thread"       // in Blocked: another thread of the server
 	ForTimer       Reason = "timer"        // in Blocked: a sleep or a time-out
 	ForOther       Reason = "other"        // in Blocked: anything else
@@ -31,6 +32,15 @@ type Wait struct {
 	Waker     int    // the id of the thread that ended the wait; 0 if unknown
 
 	Holders []Holder // for ForPoolThread: what the threads were doing meanwhile, longest first
+	Blocker *Blocker // for ForLock; nil unless it is certain
+}
+
+// Blocker is the connection that held a lock. It is immutable.
+type Blocker struct {
+	Connection *Connection
+	Query      *Query        // its last statement before the wait began; nil if that was not seen
+	Idle       time.Duration // between its statements, from that one until it let go
+	Line       int           // how many other waiters stood between
 }
 
 // Holder is a query that kept pool threads busy during another statement's wait.

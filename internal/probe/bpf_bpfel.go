@@ -100,6 +100,15 @@ const (
 	bpfFixedPathPATH_PIPE   bpfFixedPath = 2
 )
 
+type bpfFutexKind uint8
+
+const (
+	bpfFutexKindFUTEX_MUTEX           bpfFutexKind = 0
+	bpfFutexKindFUTEX_CONDITION       bpfFutexKind = 1
+	bpfFutexKindFUTEX_TIMED_CONDITION bpfFutexKind = 2
+	bpfFutexKindFUTEX_OWN_CONDITION   bpfFutexKind = 3
+)
+
 type bpfHeader struct {
 	_      structs.HostLayout
 	Kind   bpfEventKind
@@ -127,7 +136,8 @@ type bpfIoEvent struct {
 	Unparked       bool
 	LeadThrottled  bool
 	Held           uint8
-	Unused         [4]uint8
+	Decrypted      bool
+	Unused         [3]uint8
 	Before         uint64
 }
 
@@ -177,6 +187,7 @@ type bpfSocketEvent struct {
 	Arrived     uint64
 	SocketSeq   uint32
 	Pid         uint32
+	Program     uint32
 	PeerPid     uint32
 	Group       uint32
 	Family      uint16
@@ -186,7 +197,7 @@ type bpfSocketEvent struct {
 	Established bool
 	Address     [16]uint8
 	PeerAddress [16]uint8
-	Path        [112]uint8
+	Path        [108]uint8
 }
 
 type bpfSocketState struct {
@@ -207,6 +218,8 @@ type bpfSocketState struct {
 	Reading       bool
 	Held          uint8
 	_             [1]byte
+	HeldTcpSeq    uint32
+	_             [4]byte
 	HeldBytes     uint64
 	HeldArrival   uint64
 	TurnBytes     uint64
@@ -273,6 +286,8 @@ type bpfThread struct {
 	Pid             uint32
 	Tid             uint32
 	Seq             uint32
+	Program         uint32
+	FutexKind       bpfFutexKind
 	Wait            bpfWaitKind
 	Awaits          bpfWaitKind
 	Woke            bool
@@ -283,7 +298,7 @@ type bpfThread struct {
 	OnHold          bool
 	PreemptedInSend bool
 	TimedOut        bool
-	_               [2]byte
+	_               [5]byte
 	Futex           uint64
 	WaitStart       uint64
 	WaitBlocked     uint64
@@ -307,6 +322,20 @@ type bpfThread struct {
 			Sync  bool
 			_     [7]byte
 		}
+	}
+	Tls struct {
+		_             structs.HostLayout
+		Ssl           uint64
+		Buffer        uint64
+		SocketAddress uint64
+		Arrived       uint64
+		TcpSeq        uint32
+		Len           uint32
+		Unsent        uint32
+		RecordSize    uint32
+		Reading       bool
+		RecordBegun   bool
+		_             [6]byte
 	}
 	Step struct {
 		_         structs.HostLayout
@@ -348,8 +377,9 @@ type bpfThreadEvent struct {
 	Pid       uint32
 	ThreadSeq uint32
 	Wait      bpfWaitKind
+	Futex     bpfFutexKind
 	Unparked  bool
-	Unused    [6]uint8
+	Unused    [5]uint8
 }
 
 type bpfWaitEvent struct {
@@ -364,8 +394,9 @@ type bpfWaitEvent struct {
 	WakerTid      uint32
 	Pid           uint32
 	Wait          bpfWaitKind
+	Futex         bpfFutexKind
 	ThroughSync   bool
-	Unused        [6]uint8
+	Unused        [5]uint8
 }
 
 type bpfWaitKind uint8
@@ -398,9 +429,14 @@ const (
 	bpfMapThreads              = "threads"
 	bpfProgAdoptThreads        = "adopt_threads"
 	bpfProgOnArrival           = "on_arrival"
+	bpfProgOnArrivalFallback   = "on_arrival_fallback"
 	bpfProgOnExec              = "on_exec"
 	bpfProgOnExit              = "on_exit"
 	bpfProgOnFork              = "on_fork"
+	bpfProgOnInet6Read         = "on_inet6_read"
+	bpfProgOnInet6Send         = "on_inet6_send"
+	bpfProgOnInetRead          = "on_inet_read"
+	bpfProgOnInetSend          = "on_inet_send"
 	bpfProgOnLibraries         = "on_libraries"
 	bpfProgOnRead              = "on_read"
 	bpfProgOnReset             = "on_reset"
@@ -411,6 +447,11 @@ const (
 	bpfProgOnSwitch            = "on_switch"
 	bpfProgOnSyscallEnter      = "on_syscall_enter"
 	bpfProgOnSyscallExit       = "on_syscall_exit"
+	bpfProgOnTlsRead           = "on_tls_read"
+	bpfProgOnTlsReadReturn     = "on_tls_read_return"
+	bpfProgOnTlsWrite          = "on_tls_write"
+	bpfProgOnUnixStreamRead    = "on_unix_stream_read"
+	bpfProgOnUnixStreamSend    = "on_unix_stream_send"
 	bpfProgOnWaking            = "on_waking"
 	bpfProgPollSockets         = "poll_sockets"
 	bpfProgPollThreads         = "poll_threads"
@@ -482,24 +523,34 @@ type bpfSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfProgramSpecs struct {
-	AdoptThreads   *ebpf.ProgramSpec `ebpf:"adopt_threads"`
-	OnArrival      *ebpf.ProgramSpec `ebpf:"on_arrival"`
-	OnExec         *ebpf.ProgramSpec `ebpf:"on_exec"`
-	OnExit         *ebpf.ProgramSpec `ebpf:"on_exit"`
-	OnFork         *ebpf.ProgramSpec `ebpf:"on_fork"`
-	OnLibraries    *ebpf.ProgramSpec `ebpf:"on_libraries"`
-	OnRead         *ebpf.ProgramSpec `ebpf:"on_read"`
-	OnReset        *ebpf.ProgramSpec `ebpf:"on_reset"`
-	OnSample       *ebpf.ProgramSpec `ebpf:"on_sample"`
-	OnSend         *ebpf.ProgramSpec `ebpf:"on_send"`
-	OnStep         *ebpf.ProgramSpec `ebpf:"on_step"`
-	OnStepReturn   *ebpf.ProgramSpec `ebpf:"on_step_return"`
-	OnSwitch       *ebpf.ProgramSpec `ebpf:"on_switch"`
-	OnSyscallEnter *ebpf.ProgramSpec `ebpf:"on_syscall_enter"`
-	OnSyscallExit  *ebpf.ProgramSpec `ebpf:"on_syscall_exit"`
-	OnWaking       *ebpf.ProgramSpec `ebpf:"on_waking"`
-	PollSockets    *ebpf.ProgramSpec `ebpf:"poll_sockets"`
-	PollThreads    *ebpf.ProgramSpec `ebpf:"poll_threads"`
+	AdoptThreads      *ebpf.ProgramSpec `ebpf:"adopt_threads"`
+	OnArrival         *ebpf.ProgramSpec `ebpf:"on_arrival"`
+	OnArrivalFallback *ebpf.ProgramSpec `ebpf:"on_arrival_fallback"`
+	OnExec            *ebpf.ProgramSpec `ebpf:"on_exec"`
+	OnExit            *ebpf.ProgramSpec `ebpf:"on_exit"`
+	OnFork            *ebpf.ProgramSpec `ebpf:"on_fork"`
+	OnInet6Read       *ebpf.ProgramSpec `ebpf:"on_inet6_read"`
+	OnInet6Send       *ebpf.ProgramSpec `ebpf:"on_inet6_send"`
+	OnInetRead        *ebpf.ProgramSpec `ebpf:"on_inet_read"`
+	OnInetSend        *ebpf.ProgramSpec `ebpf:"on_inet_send"`
+	OnLibraries       *ebpf.ProgramSpec `ebpf:"on_libraries"`
+	OnRead            *ebpf.ProgramSpec `ebpf:"on_read"`
+	OnReset           *ebpf.ProgramSpec `ebpf:"on_reset"`
+	OnSample          *ebpf.ProgramSpec `ebpf:"on_sample"`
+	OnSend            *ebpf.ProgramSpec `ebpf:"on_send"`
+	OnStep            *ebpf.ProgramSpec `ebpf:"on_step"`
+	OnStepReturn      *ebpf.ProgramSpec `ebpf:"on_step_return"`
+	OnSwitch          *ebpf.ProgramSpec `ebpf:"on_switch"`
+	OnSyscallEnter    *ebpf.ProgramSpec `ebpf:"on_syscall_enter"`
+	OnSyscallExit     *ebpf.ProgramSpec `ebpf:"on_syscall_exit"`
+	OnTlsRead         *ebpf.ProgramSpec `ebpf:"on_tls_read"`
+	OnTlsReadReturn   *ebpf.ProgramSpec `ebpf:"on_tls_read_return"`
+	OnTlsWrite        *ebpf.ProgramSpec `ebpf:"on_tls_write"`
+	OnUnixStreamRead  *ebpf.ProgramSpec `ebpf:"on_unix_stream_read"`
+	OnUnixStreamSend  *ebpf.ProgramSpec `ebpf:"on_unix_stream_send"`
+	OnWaking          *ebpf.ProgramSpec `ebpf:"on_waking"`
+	PollSockets       *ebpf.ProgramSpec `ebpf:"poll_sockets"`
+	PollThreads       *ebpf.ProgramSpec `ebpf:"poll_threads"`
 }
 
 // bpfMapSpecs contains maps before they are loaded into the kernel.
@@ -623,33 +674,48 @@ type bpfVariables struct {
 //
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfPrograms struct {
-	AdoptThreads   *ebpf.Program `ebpf:"adopt_threads"`
-	OnArrival      *ebpf.Program `ebpf:"on_arrival"`
-	OnExec         *ebpf.Program `ebpf:"on_exec"`
-	OnExit         *ebpf.Program `ebpf:"on_exit"`
-	OnFork         *ebpf.Program `ebpf:"on_fork"`
-	OnLibraries    *ebpf.Program `ebpf:"on_libraries"`
-	OnRead         *ebpf.Program `ebpf:"on_read"`
-	OnReset        *ebpf.Program `ebpf:"on_reset"`
-	OnSample       *ebpf.Program `ebpf:"on_sample"`
-	OnSend         *ebpf.Program `ebpf:"on_send"`
-	OnStep         *ebpf.Program `ebpf:"on_step"`
-	OnStepReturn   *ebpf.Program `ebpf:"on_step_return"`
-	OnSwitch       *ebpf.Program `ebpf:"on_switch"`
-	OnSyscallEnter *ebpf.Program `ebpf:"on_syscall_enter"`
-	OnSyscallExit  *ebpf.Program `ebpf:"on_syscall_exit"`
-	OnWaking       *ebpf.Program `ebpf:"on_waking"`
-	PollSockets    *ebpf.Program `ebpf:"poll_sockets"`
-	PollThreads    *ebpf.Program `ebpf:"poll_threads"`
+	AdoptThreads      *ebpf.Program `ebpf:"adopt_threads"`
+	OnArrival         *ebpf.Program `ebpf:"on_arrival"`
+	OnArrivalFallback *ebpf.Program `ebpf:"on_arrival_fallback"`
+	OnExec            *ebpf.Program `ebpf:"on_exec"`
+	OnExit            *ebpf.Program `ebpf:"on_exit"`
+	OnFork            *ebpf.Program `ebpf:"on_fork"`
+	OnInet6Read       *ebpf.Program `ebpf:"on_inet6_read"`
+	OnInet6Send       *ebpf.Program `ebpf:"on_inet6_send"`
+	OnInetRead        *ebpf.Program `ebpf:"on_inet_read"`
+	OnInetSend        *ebpf.Program `ebpf:"on_inet_send"`
+	OnLibraries       *ebpf.Program `ebpf:"on_libraries"`
+	OnRead            *ebpf.Program `ebpf:"on_read"`
+	OnReset           *ebpf.Program `ebpf:"on_reset"`
+	OnSample          *ebpf.Program `ebpf:"on_sample"`
+	OnSend            *ebpf.Program `ebpf:"on_send"`
+	OnStep            *ebpf.Program `ebpf:"on_step"`
+	OnStepReturn      *ebpf.Program `ebpf:"on_step_return"`
+	OnSwitch          *ebpf.Program `ebpf:"on_switch"`
+	OnSyscallEnter    *ebpf.Program `ebpf:"on_syscall_enter"`
+	OnSyscallExit     *ebpf.Program `ebpf:"on_syscall_exit"`
+	OnTlsRead         *ebpf.Program `ebpf:"on_tls_read"`
+	OnTlsReadReturn   *ebpf.Program `ebpf:"on_tls_read_return"`
+	OnTlsWrite        *ebpf.Program `ebpf:"on_tls_write"`
+	OnUnixStreamRead  *ebpf.Program `ebpf:"on_unix_stream_read"`
+	OnUnixStreamSend  *ebpf.Program `ebpf:"on_unix_stream_send"`
+	OnWaking          *ebpf.Program `ebpf:"on_waking"`
+	PollSockets       *ebpf.Program `ebpf:"poll_sockets"`
+	PollThreads       *ebpf.Program `ebpf:"poll_threads"`
 }
 
 func (p *bpfPrograms) Close() error {
 	return _BpfClose(
 		p.AdoptThreads,
 		p.OnArrival,
+		p.OnArrivalFallback,
 		p.OnExec,
 		p.OnExit,
 		p.OnFork,
+		p.OnInet6Read,
+		p.OnInet6Send,
+		p.OnInetRead,
+		p.OnInetSend,
 		p.OnLibraries,
 		p.OnRead,
 		p.OnReset,
@@ -660,6 +726,11 @@ func (p *bpfPrograms) Close() error {
 		p.OnSwitch,
 		p.OnSyscallEnter,
 		p.OnSyscallExit,
+		p.OnTlsRead,
+		p.OnTlsReadReturn,
+		p.OnTlsWrite,
+		p.OnUnixStreamRead,
+		p.OnUnixStreamSend,
 		p.OnWaking,
 		p.PollSockets,
 		p.PollThreads,

@@ -24,6 +24,8 @@ type (
 	Header = bpfHeader
 	// Kind is the kind of an event.
 	Kind = bpfEventKind
+	// FutexKind is what a futex wait looks like.
+	FutexKind = bpfFutexKind
 	// WaitKind is what a thread waits for.
 	WaitKind = bpfWaitKind
 )
@@ -52,6 +54,14 @@ const (
 	WaitSleep       = bpfWaitKindWAIT_SLEEP
 	WaitOther       = bpfWaitKindWAIT_OTHER
 	WaitUnknown     = bpfWaitKindWAIT_UNKNOWN
+)
+
+// The kinds of futex wait.
+const (
+	FutexMutex          = bpfFutexKindFUTEX_MUTEX
+	FutexCondition      = bpfFutexKindFUTEX_CONDITION
+	FutexTimedCondition = bpfFutexKindFUTEX_TIMED_CONDITION
+	FutexOwnCondition   = bpfFutexKindFUTEX_OWN_CONDITION
 )
 
 // The modes of a sample.

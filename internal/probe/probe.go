@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/cilium/ebpf"
@@ -65,7 +66,8 @@ func Attach(o Options) (_ *Probe, err error) {
 
 func (p *Probe) load(o Options) error {
 	cache := btf.NewCache()
-	if _, err := supported(cache); err != nil {
+	kernel, err := supported(cache)
+	if err != nil {
 		return err
 	}
 	spec, err := loadBpf()
@@ -82,6 +84,7 @@ func (p *Probe) load(o Options) error {
 	if err := spec.Variables[bpfVarConfig].Set(config); err != nil {
 		return err
 	}
+	dropUnusableSocketHooks(spec, kernel)
 	if !o.Syscalls {
 		delete(spec.Programs, bpfProgOnSyscallEnter)
 		delete(spec.Programs, bpfProgOnSyscallExit)
@@ -90,6 +93,9 @@ func (p *Probe) load(o Options) error {
 		delete(spec.Programs, bpfProgOnLibraries)
 	}
 	if p.collection, err = ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Cache: cache}); err != nil {
+		if !hasSocketTracepoints(kernel) {
+			return fallbackError(err)
+		}
 		return fmt.Errorf("loading BPF programs: %w", err)
 	}
 	p.programs = p.collection.Programs
@@ -101,10 +107,11 @@ func (p *Probe) load(o Options) error {
 }
 
 // tracingHooks are in the order of attaching, where an end must come before its beginning.
-var tracingHooks = []string{
-	bpfProgOnFork, bpfProgOnExec, bpfProgOnExit, bpfProgOnWaking, bpfProgOnSwitch,
-	bpfProgOnArrival, bpfProgOnRead, bpfProgOnSend, bpfProgOnSyscallExit, bpfProgOnSyscallEnter,
-}
+var tracingHooks = slices.Concat(
+	[]string{bpfProgOnFork, bpfProgOnExec, bpfProgOnExit, bpfProgOnWaking, bpfProgOnSwitch},
+	socketTracepoints, socketFallbacks,
+	[]string{bpfProgOnSyscallExit, bpfProgOnSyscallEnter},
+)
 
 func (p *Probe) attach(o Options) error {
 	for _, name := range tracingHooks {
@@ -113,6 +120,9 @@ func (p *Probe) attach(o Options) error {
 			continue
 		}
 		hook, err := link.AttachTracing(link.TracingOptions{Program: program})
+		if err != nil && slices.Contains(socketFallbacks, name) {
+			return fallbackError(err)
+		}
 		if err != nil {
 			return fmt.Errorf("attaching %s: %w", program, err)
 		}

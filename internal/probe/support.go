@@ -12,6 +12,8 @@ import (
 // ErrPrivilege means that this process may not load BPF programs.
 var ErrPrivilege = errors.New("loading BPF programs needs root; run it with sudo")
 
+const orReport = ", but `sqltime report` reads a capture or a log anywhere"
+
 // UnsupportedError names what the kernel lacks.
 type UnsupportedError struct {
 	Missing string
@@ -49,7 +51,7 @@ func suitableKernel(cache *btf.Cache) (*btf.Spec, error) {
 	}
 	kernel, err := cache.Kernel()
 	if err != nil {
-		return nil, &UnsupportedError{"BTF (/sys/kernel/btf/vmlinux)", "mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF"}
+		return nil, &UnsupportedError{"BTF (/sys/kernel/btf/vmlinux)", "mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF" + orReport}
 	}
 	return kernel, checkFeatures(kernel)
 }
@@ -59,10 +61,10 @@ func checkFeatures(kernel *btf.Spec) error {
 	for _, need := range []struct{ symbol, feature string }{
 		{"bpf_task_storage_get", "BPF task storage"},
 		{"bpf_skc_to_unix_sock", "BPF access to Unix sockets"},
-		{"btf_trace_sock_recv_length", "socket tracepoints"},
+		{"bpf_mem_alloc", "BPF memory allocator"},
 	} {
 		if !has(kernel, need.symbol) {
-			return &UnsupportedError{need.feature, "recording needs Linux 6.3 or later"}
+			return &UnsupportedError{need.feature, "recording needs Linux 6.1 or later" + orReport}
 		}
 	}
 	return nil

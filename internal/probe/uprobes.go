@@ -20,6 +20,9 @@ const (
 	SQLiteStep       Hook = bpfProgOnStep
 	SQLiteStepReturn Hook = bpfProgOnStepReturn
 	SQLiteReset      Hook = bpfProgOnReset
+	TLSRead          Hook = bpfProgOnTlsRead
+	TLSReadReturn    Hook = bpfProgOnTlsReadReturn
+	TLSWrite         Hook = bpfProgOnTlsWrite
 	// HoldForLibraries makes a traced process wait in its dynamic loader until its notice has been handled.
 	HoldForLibraries Hook = bpfProgOnLibraries
 )
@@ -54,7 +57,7 @@ func (p *Probe) AttachUprobes(file *os.File, pid int, uprobes []Uprobe) (Hooks, 
 	var hooks Hooks
 	for _, u := range uprobes {
 		attach := executable.Uprobe
-		if u.Hook == SQLiteStepReturn {
+		if u.Hook == SQLiteStepReturn || u.Hook == TLSReadReturn {
 			attach = executable.Uretprobe
 		}
 		hook, err := attach(string(u.Hook), p.programs[string(u.Hook)], &link.UprobeOptions{Address: u.Offset, PID: pid})

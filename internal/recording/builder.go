@@ -112,6 +112,10 @@ func (b *builder) add(batch *batch) {
 		for _, h := range w.Holders {
 			row.holders = append(row.holders, holder{b.query(h.Query), h.Held})
 		}
+		if by := w.Blocker; by != nil {
+			row.blocker, row.blockerQueryID = b.connection(by.Connection, false), b.query(by.Query)
+			row.blockerIdle, row.blockerLine = ledger.Counted(int64(by.Idle)), ledger.Counted(int64(by.Line))
+		}
 		b.waits.add(row)
 	}
 	for _, s := range batch.samples {

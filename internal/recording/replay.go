@@ -2,6 +2,7 @@ package recording
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/sqltime/sqltime/internal/ledger"
 )
@@ -120,6 +121,15 @@ func (r *replayer) waits(rows []waitRow) (err error) {
 				return err
 			}
 			w.Holders = append(w.Holders, ledger.Holder{Query: q, Held: h.Held})
+		}
+		if w.blocker.version != 0 {
+			w.Blocker = &ledger.Blocker{Connection: r.connections[w.blocker], Idle: time.Duration(w.blockerIdle.N), Line: int(w.blockerLine.N)}
+			if w.Blocker.Connection == nil {
+				return fmt.Errorf("its segment lacks connection %d", w.blocker.id)
+			}
+			if w.Blocker.Query, err = r.query(w.blockerQueryID); err != nil {
+				return err
+			}
 		}
 		if advance(&r.position.waits, &r.delivered.waits) {
 			r.sink.Wait(&w.Wait)

@@ -48,6 +48,11 @@ type waitRow struct {
 	ledger.Wait
 	queryID string
 	holders []holder
+
+	// Of the blocker, if there is one.
+	blocker                  connectionKey
+	blockerQueryID           string
+	blockerIdle, blockerLine ledger.Count
 }
 
 type sampleRow struct {
@@ -76,6 +81,7 @@ var statementColumns = slices.Concat([]column[statementRow]{
 }, partColumns(), []column[statementRow]{
 	share("own_queue_ns", ledger.Queue, func(s *statementRow) *time.Duration { return &s.OwnQueue }),
 	share("throttled_ns", ledger.Runqueue, func(s *statementRow) *time.Duration { return &s.Throttled }),
+	share("locked_ns", ledger.Blocked, func(s *statementRow) *time.Duration { return &s.Locked }),
 	share("brief_client_ns", ledger.Client, func(s *statementRow) *time.Duration { return &s.BriefClient }),
 	nonzero("probe_cost_ns", func(s *statementRow) *time.Duration { return &s.ProbeCost }),
 	count("read_calls", func(s *statementRow) *ledger.Count { return &s.ReadCalls }),
@@ -122,6 +128,13 @@ var waitColumns = []column[waitRow]{
 	label("path", func(w *waitRow) *string { return &w.Path }),
 	nonzero("waker_tid", func(w *waitRow) *int { return &w.Waker }),
 	varying("holders", textNode, encodeHolders, decodeHolders),
+	nullable("blocker_connection_id", unsignedNode,
+		func(w *waitRow) (int64, bool) { return int64(w.blocker.id), w.blocker.version != 0 },
+		func(w *waitRow, id int64) { w.blocker.id = uint64(id) }),
+	nonzero("blocker_connection_version", func(w *waitRow) *int64 { return &w.blocker.version }),
+	label("blocker_query_id", func(w *waitRow) *string { return &w.blockerQueryID }),
+	count("blocker_idle_ns", func(w *waitRow) *ledger.Count { return &w.blockerIdle }),
+	count("blocker_line", func(w *waitRow) *ledger.Count { return &w.blockerLine }),
 }
 
 var sampleColumns = []column[sampleRow]{

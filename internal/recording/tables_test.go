@@ -86,6 +86,9 @@ func drawWait(t *rapid.T) *ledger.Wait {
 	for range rapid.IntRange(0, 2).Draw(t, "holders") {
 		w.Holders = append(w.Holders, ledger.Holder{Query: drawQuery(t), Held: draw[time.Duration](t)})
 	}
+	if draw[bool](t) {
+		w.Blocker = &ledger.Blocker{Connection: drawConnection(t), Query: drawQuery(t), Idle: draw[time.Duration](t), Line: draw[int](t)}
+	}
 	return w
 }
 

@@ -16,6 +16,7 @@ const (
 	SlowClient
 	NoCPU
 	Storage
+	Lock
 	numCauses
 )
 
@@ -53,6 +54,7 @@ func (q *Query) addCosts(s *ledger.Statement) {
 		q.addCost(SlowClient, s, s.Parts[ledger.Client]-s.BriefClient, countsFrom)
 	}
 	q.addCost(NoCPU, s, s.Parts[ledger.Runqueue], countsFrom)
+	q.addCost(Lock, s, s.Locked, countsFrom)
 	q.addCost(Storage, s, s.Parts[ledger.Disk], storageCountsFrom)
 }
 

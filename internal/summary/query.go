@@ -20,6 +20,17 @@ type Query struct {
 	Waits map[WaitKey]time.Duration
 	// Holders is the thread time that other queries took while this one waited for a pool thread.
 	Holders map[ledger.Query]time.Duration
+	// Blockers is its time waiting for locks, by the holder's last statement, where the holder is known.
+	Blockers map[BlockerKey]*Blocked
+}
+
+// BlockerKey is a holder's last statement. Its zero value stands for one that was not seen.
+type BlockerKey = ledger.Query
+
+// Blocked is what some holders cost a query.
+type Blocked struct {
+	Time, Longest time.Duration
+	Blocker       *ledger.Blocker // of the longest wait
 }
 
 // WaitKey says what waits were for.
@@ -107,6 +118,30 @@ func (q *Query) addWait(w *ledger.Wait) {
 	q.Waits[key] += w.Length
 	for _, h := range w.Holders {
 		addHeavy(q.Holders, *h.Query, h.Held)
+	}
+	if w.Blocker != nil {
+		q.addBlocker(w.Blocker, w.Length)
+	}
+}
+
+func (q *Query) addBlocker(by *ledger.Blocker, length time.Duration) {
+	var key BlockerKey
+	if by.Query != nil {
+		key = *by.Query
+	}
+	b := q.Blockers[key]
+	if b == nil {
+		if q.Blockers == nil {
+			q.Blockers = map[BlockerKey]*Blocked{}
+		}
+		if len(q.Blockers) >= mostKeys && length < tailCountsFrom || len(q.Blockers) >= 4*mostKeys {
+			return
+		}
+		b = &Blocked{}
+		q.Blockers[key] = b
+	}
+	if b.Time += length; length > b.Longest {
+		b.Longest, b.Blocker = length, by
 	}
 }
 

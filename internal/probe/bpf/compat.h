@@ -6,7 +6,7 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs___amd64 {
-	unsigned long ax, di, si, dx, cx, orig_ax, sp;
+	unsigned long ax, di, si, dx, cx, r10, orig_ax, sp;
 };
 
 struct pt_regs___arm64 {
@@ -26,7 +26,7 @@ struct task_struct___throttled {
 
 struct syscall {
 	s64 number; /* negative if the task entered the kernel by a fault or an interrupt */
-	u64 args[3];
+	u64 args[4];
 	u64 stack;
 };
 
@@ -40,6 +40,7 @@ static __always_inline void read_syscall(struct task_struct *task, struct syscal
 		call->args[0] = r->di;
 		call->args[1] = r->si;
 		call->args[2] = r->dx;
+		call->args[3] = r->r10;
 		call->stack = r->sp;
 	} else {
 		struct pt_regs___arm64 *r = regs;
@@ -47,6 +48,7 @@ static __always_inline void read_syscall(struct task_struct *task, struct syscal
 		call->args[0] = r->orig_x0;
 		call->args[1] = r->regs[1];
 		call->args[2] = r->regs[2];
+		call->args[3] = r->regs[3];
 		call->stack = r->sp;
 	}
 }

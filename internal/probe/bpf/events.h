@@ -35,6 +35,14 @@ enum wait_kind : u8 {
 	WAIT_UNKNOWN, /* a scheduler event was missed */
 };
 
+/* What a futex wait looks like. A database's own locks are condition variables; a mutex guards a few lines. */
+enum futex_kind : u8 {
+	FUTEX_MUTEX,
+	FUTEX_CONDITION,
+	FUTEX_TIMED_CONDITION,
+	FUTEX_OWN_CONDITION, /* on the thread's own stack, as for SLEEP() and a pool thread's wait for work */
+};
+
 /* The user side sorts its architecture's syscalls into these. */
 enum syscall_class : u8 {
 	SYSCALL_OTHER,
@@ -105,7 +113,8 @@ struct io_event {
 	bool unparked;       /* free_at is when it was given work after an EVENT_PARK */
 	bool lead_throttled; /* lead_runqueue was under a cgroup quota */
 	u8 held;             /* the data starts this many bytes early, in `before`; `len` and `copied` leave them out */
-	u8 unused[4];
+	bool decrypted;      /* the data and `len` are TLS plaintext */
+	u8 unused[3];
 	u64 before;
 };
 
@@ -116,6 +125,7 @@ struct socket_event {
 	u64 arrived;   /* when the oldest unread byte came; 0 if there is none */
 	u32 socket_seq;
 	u32 pid;
+	u32 program; /* the process that it was forked from without an exec, or itself */
 	u32 peer_pid;
 	u32 group;
 	u16 family;
@@ -125,7 +135,7 @@ struct socket_event {
 	bool established;
 	u8 address[16];
 	u8 peer_address[16];
-	u8 path[112];
+	u8 path[108];
 };
 
 struct thread_event {
@@ -136,8 +146,9 @@ struct thread_event {
 	u32 pid;
 	u32 thread_seq;
 	enum wait_kind wait;
+	enum futex_kind futex;
 	bool unparked;
-	u8 unused[6];
+	u8 unused[5];
 };
 
 /* One sleep, or several that only time-outs came between. It ended at header.at. */
@@ -152,8 +163,9 @@ struct wait_event {
 	u32 waker_tid; /* 0 unless a traced thread certainly woke it */
 	u32 pid;
 	enum wait_kind wait;
+	enum futex_kind futex;
 	bool through_sync; /* through_others was for a write or sync */
-	u8 unused[6];
+	u8 unused[5];
 };
 
 enum sample_mode : u8 { MODE_USER, MODE_KERNEL, MODE_VDSO };

@@ -38,6 +38,8 @@ enum {
 #define EINTR 4
 #define EAGAIN 11
 #define ERESTARTSYS 512
+#define FUTEX_WAIT_BITSET 9
+#define FUTEX_OPERATION 0x7f
 #define SIGUSR1 10
 #define SIGURG 23
 #define TASK_UNINTERRUPTIBLE 2

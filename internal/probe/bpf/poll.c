@@ -48,7 +48,12 @@ int poll_sockets(struct bpf_iter__task_file *ctx)
 
 	struct task_struct *task = ctx->task;
 
-	if (!task || !(attached_at ? traced(task) != NULL : is_target(task)))
+	if (!task)
+		return 0;
+
+	struct thread *t = traced(task);
+
+	if (!t && (attached_at || !is_target(task)))
 		return 0;
 
 	struct sock *sk = BPF_CORE_READ(socket, sk);
@@ -61,6 +66,9 @@ int poll_sockets(struct bpf_iter__task_file *ctx)
 		return 0;
 	if (!s->group)
 		s->group = group_of(sk);
-	send_socket(sk, s, local_id(BPF_CORE_READ(task, group_leader, thread_pid)), s->seen_at);
+
+	u32 pid = local_id(BPF_CORE_READ(task, group_leader, thread_pid));
+
+	send_socket(sk, s, pid, t ? t->program : pid, s->seen_at);
 	return 0;
 }

@@ -5,7 +5,16 @@
 #define RETRY_TIME (200 * MICROSECOND)
 /* Storage waits this close together are one run. */
 #define STORAGE_BREAK (2 * MILLISECOND)
-#define IDLE_STACK_DEPTH 4096
+#define OWN_FRAMES 4096
+
+static __always_inline enum futex_kind futex_kind_of(const struct syscall *call)
+{
+	if (call->args[0] - call->stack < OWN_FRAMES)
+		return FUTEX_OWN_CONDITION;
+	if ((call->args[1] & FUTEX_OPERATION) != FUTEX_WAIT_BITSET)
+		return FUTEX_MUTEX;
+	return call->args[3] ? FUTEX_TIMED_CONDITION : FUTEX_CONDITION;
+}
 
 static __always_inline enum wait_kind classify(struct thread *t, struct task_struct *task, u32 state,
 					       const struct syscall *call)
@@ -94,6 +103,7 @@ static __always_inline void send_thread(enum event_kind kind, struct thread *t, 
 	e->pid = t->pid;
 	e->thread_seq = t->seq;
 	e->unparked = t->parked;
+	e->futex = t->futex_kind;
 	e->wait = clocks_now(&e->clocks, t, task, now);
 	submit(e);
 }
@@ -121,12 +131,12 @@ static __always_inline void switch_out(struct thread *t, struct task_struct *tas
 	}
 	t->wait = wait;
 	t->futex = call.args[0];
+	t->futex_kind = futex_kind_of(&call);
 	t->throttled = false;
 	t->preempted_in_send = false;
-	/* A pool thread may leave a commit for another to finish, and only this says when it did. It waits for work
-	 * in epoll, or on a condition variable on its own stack; those of locks are on the heap. */
-	bool parks = t->owes && t->pooled &&
-		     (wait == WAIT_POLL || (wait == WAIT_FUTEX && call.args[0] - call.stack < IDLE_STACK_DEPTH));
+	/* A pool thread may leave a commit for another to finish, and only this says when it did. */
+	bool parks = t->owes && t->pooled && t->tid != t->pid && /* a backend that is a process is no pool's */
+		     (wait == WAIT_POLL || (wait == WAIT_FUTEX && t->futex_kind == FUTEX_OWN_CONDITION));
 
 	if (parks)
 		send_thread(EVENT_PARK, t, task, now);
@@ -180,6 +190,7 @@ static __always_inline void send_wait(struct thread *t, struct task_struct *task
 	e->socket = t->socket;
 	e->start = t->wait_start;
 	e->through_others = through_others;
+	e->futex = t->futex_kind;
 	e->through_sync = t->storage.sync;
 	e->path = path;
 	e->waker_socket = t->waker.tid ? t->waker.socket : 0;

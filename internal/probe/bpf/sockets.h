@@ -106,7 +106,7 @@ static __always_inline u32 group_of(struct sock *sk)
 	return (set * 0x9e3779b97f4a7c15ULL) >> 32 | 1;
 }
 
-static __always_inline void send_socket(struct sock *sk, struct socket_state *s, u32 pid, u64 now)
+static __always_inline void send_socket(struct sock *sk, struct socket_state *s, u32 pid, u32 program, u64 now)
 {
 	struct socket_event *e = reserve(sizeof(*e), EVENT_SOCKET, 0, now);
 
@@ -117,6 +117,7 @@ static __always_inline void send_socket(struct sock *sk, struct socket_state *s,
 	e->arrived = has_unread(sk) && s->oldest_arrival != s->spent_arrival ? s->oldest_arrival : 0;
 	e->socket_seq = s->seq;
 	e->pid = pid;
+	e->program = program;
 	e->peer_pid = 0;
 	e->group = s->group;
 	e->family = BPF_CORE_READ(sk, __sk_common.skc_family);

@@ -64,6 +64,19 @@ struct step {
 	u32 text_word; /* where in a statement its text was last found, plus one */
 };
 
+/* The SSL_read or SSL_write that a thread is in, or was last in. */
+struct tls_call {
+	u64 ssl, buffer;
+	u64 socket_address; /* where it last read from; 0 if that was not a client's socket */
+	u64 arrived;        /* of the record being read */
+	u32 tcp_seq;
+	u32 len;
+	u32 unsent;      /* of a write */
+	u32 record_size; /* of the record being sent; 0 between two */
+	bool reading;
+	bool record_begun; /* this read has taken bytes from the socket */
+};
+
 struct thread {
 	struct clocks clocks;
 	u64 on_at;
@@ -78,6 +91,8 @@ struct thread {
 	u64 handed_runqueue;
 
 	u32 pid, tid, seq;
+	u32 program; /* the process that it was forked from without an exec, or its own */
+	enum futex_kind futex_kind;
 	enum wait_kind wait;
 	enum wait_kind awaits; /* what a poll would be for, after EAGAIN on its client's socket */
 	bool woke;   /* free_at is a wake-up */
@@ -101,6 +116,7 @@ struct thread {
 		struct storage_run storage;
 	} waker;
 
+	struct tls_call tls;
 	struct step step;
 	struct syscall_counts counts;
 };
@@ -123,6 +139,7 @@ struct socket_state {
 	bool announced;
 	bool reading;   /* the direction of the last read or send */
 	u8 held;        /* bytes of a read whose event waits for the next one */
+	u32 held_tcp_seq;
 	u64 held_bytes, held_arrival;
 	u64 turn_bytes; /* moved since that changed */
 	u64 connected;

@@ -21,6 +21,7 @@ static __always_inline struct thread *adopt_thread(struct task_struct *task)
 	}
 	t->pid = local_id(BPF_CORE_READ(task, group_leader, thread_pid));
 	t->tid = local_id(BPF_CORE_READ(task, thread_pid));
+	t->program = t->pid;
 	t->on_at = bpf_ktime_get_ns();
 	t->free_at = t->on_at;
 	return t;
@@ -62,6 +63,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 
 	if (!creator || !t)
 		return 0;
+	t->program = creator->program;
 	t->off_at = t->on_at;
 	t->wait = WAIT_CPU;
 	t->woke = true;
@@ -82,6 +84,8 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	if (!t)
 		return 0;
 	t->tid = t->pid;
+	t->program = t->pid;
+	t->tls = (struct tls_call){};
 	t->step = (struct step){};
 	t->counts.last_fd_path = PATH_NONE;
 	notify(t->pid, 0);

@@ -2,21 +2,20 @@ package live
 
 import (
 	"bytes"
+	"cmp"
 	"net/netip"
 	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sqltime/sqltime/internal/host"
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/probe"
 	"github.com/sqltime/sqltime/internal/wire"
-	"github.com/sqltime/sqltime/internal/wire/mysql"
 )
 
 const (
-	// A server flushes its reply when this much is buffered, or at its end.
-	flushSize = 16 << 10
 	// settleAfter is how long a reply that cannot be read must be silent to count as ended.
 	settleAfter = 500 * time.Millisecond
 )
@@ -44,22 +43,29 @@ type conn struct {
 	thread  *thread     // the one whose clocks carry on from mark
 	left    bool        // its last thread was seen to leave at mark
 
+	frozen    bool // recording is stopping, and its totals are final
+	decrypted bool // its bytes come from the TLS library
+	hold      hold
+
 	// Of the open exchange.
-	query *ledger.Query // set only if something needed it early
+	query     *ledger.Query // set only if something needed it early
+	unclaimed span          // its latest waits that may be for a lock, if no thread ended them
+	helped    bool          // a thread that serves no client has woken it
 	work
 }
 
 func (c *conn) busy() bool { return c.decoder.Current() != nil }
 
 // settle ends a reply whose end could not be read, if its last send looks like a last one.
-func (c *conn) settle() {
-	if !c.stalled && c.lastSend > 0 && c.lastSend < flushSize {
+func (t *tracker) settle(c *conn) {
+	if !c.stalled && c.lastSend > 0 && c.lastSend < c.process.protocol().flushSize {
 		c.decoder.Settle()
+		t.sendBatch(c)
 	}
 }
 
 func (t *tracker) forgetStatement(c *conn) {
-	c.query = nil
+	c.query, c.unclaimed, c.helped = nil, span{}, false
 	t.disown(&c.work)
 }
 
@@ -92,16 +98,19 @@ func (t *tracker) Socket(e *probe.SocketEvent) {
 func (t *tracker) open(e *probe.SocketEvent) *conn {
 	t.lastConnection++
 	c := &conn{
-		socket: e.Socket, seq: e.SocketSeq, process: t.processes.get(int(e.Pid)),
+		socket: e.Socket, seq: e.SocketSeq, process: t.processes.get(int(e.Program)),
 		tcp: e.Family != unix.AF_UNIX, fresh: e.Fresh && e.SocketSeq == 0,
 		info: &ledger.Connection{ID: t.lastConnection, PID: int(e.Pid)},
 	}
 	c.info.Client, c.info.Server = addresses(e)
+	if c.process.server == host.Postgres && !c.fresh {
+		c.info.User, c.info.Database, c.info.ServerID = t.processes.backend(c.info.PID)
+	}
 	if c.fresh && e.Connected != 0 {
 		c.connected = time.Duration(e.Connected)
 		c.info.Opened = t.wallZero.Add(c.connected)
 	}
-	c.decoder = mysql.New(wire.Options{
+	c.decoder = c.process.protocol().decoder(wire.Options{
 		Fresh: c.fresh, Trusted: c.process.servesSQLOn(c.info.Server), KeepParams: t.keepLiterals,
 		Emit: func(x *wire.Exchange) { t.emit(c, x) },
 	})
@@ -128,7 +137,8 @@ func addresses(e *probe.SocketEvent) (client, server string) {
 }
 
 func (t *tracker) setGroup(c *conn, group uint32) {
-	if group != c.group {
+	// A PostgreSQL backend has an epoll set too, of its own.
+	if group != c.group && c.process.server != host.Postgres {
 		c.group = group
 		c.process.pooled = true
 	}
@@ -139,9 +149,10 @@ func (c *conn) describe() *ledger.Connection {
 	s, old := c.decoder.Session(), c.info
 	// A connection joins its pool only after its login, which waits for a pool thread all the same.
 	pooled := c.group != 0 || !c.answered && c.process.pooled
-	if s.User != old.User || s.Database != old.Database || s.ServerID != old.ServerID || pooled != old.Pooled {
+	user, database, id := cmp.Or(s.User, old.User), cmp.Or(s.Database, old.Database), cmp.Or(s.ServerID, old.ServerID)
+	if user != old.User || database != old.Database || id != old.ServerID || pooled != old.Pooled {
 		info := *old
-		info.User, info.Database, info.ServerID, info.Pooled = s.User, s.Database, s.ServerID, pooled
+		info.User, info.Database, info.ServerID, info.Pooled = user, database, id, pooled
 		c.info = &info
 		if s.Version != "" {
 			c.process.Version = s.Version
@@ -152,8 +163,9 @@ func (c *conn) describe() *ledger.Connection {
 
 // end stops following a connection, which may still be open.
 func (t *tracker) end(c *conn) {
-	c.settle()
+	t.settle(c)
 	c.decoder.Close()
+	t.sendBatch(c)
 	t.forgetStatement(c)
 	if c.thread != nil {
 		c.thread.leave(false)
@@ -165,6 +177,11 @@ func (t *tracker) end(c *conn) {
 }
 
 func (t *tracker) close(c *conn) {
+	if c.hold.open || !c.hold.known {
+		closing := t.holding(c, c.mark.At)
+		closing.by.to += closingTime
+		t.releases.add(closing)
+	}
 	t.end(c)
 	if c.answered && !t.stopping {
 		info := *c.describe()

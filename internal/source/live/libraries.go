@@ -36,22 +36,24 @@ type libraries struct {
 	stop      chan struct{}
 	working   sync.WaitGroup
 
-	mu       sync.Mutex
-	files    map[host.FileID]*library
-	watched  map[int]map[host.FileID]probe.Hooks
-	warnings map[string]bool
+	mu        sync.Mutex
+	files     map[use]*library
+	watched   map[int]map[use]probe.Hooks
+	warnings  map[string]bool
+	postgres  host.FileID // the program of the last PostgreSQL process scanned
+	tlsProbed bool
 }
 
-// library is what a file offers to probe.
-type library struct {
-	uprobes []probe.Uprobe
-	warning string
+// use is a file, as a server or another program has loaded it. Each has its own reasons to be probed.
+type use struct {
+	file     host.FileID
+	inServer bool
 }
 
 func watchLibraries(p *probe.Probe, o Options) (*libraries, error) {
 	l := &libraries{
-		probe: p, ofCommand: o.Command != "", stop: make(chan struct{}), files: map[host.FileID]*library{},
-		watched: map[int]map[host.FileID]probe.Hooks{}, warnings: map[string]bool{},
+		probe: p, ofCommand: o.Command != "", stop: make(chan struct{}), files: map[use]*library{},
+		watched: map[int]map[use]probe.Hooks{}, warnings: map[string]bool{},
 	}
 	var err error
 	if l.notices, err = p.Notices(l.scan); err != nil {
@@ -84,7 +86,7 @@ func (l *libraries) prepare(path string) {
 	// Mapping it is the one way to learn the id that it will have in the command's maps.
 	if code, unmap, err := host.Map(f); err == nil {
 		l.mu.Lock()
-		l.attach(code, everyone)
+		l.attach(code, everyone, false)
 		l.mu.Unlock()
 		unmap()
 	}
@@ -106,27 +108,35 @@ func (l *libraries) rescan() {
 		pids := slices.Collect(maps.Keys(l.watched))
 		l.mu.Unlock()
 		for _, pid := range pids {
-			l.scan(pid)
+			// A server has its TLS library from the start, and reading its maps would hold up its threads.
+			if pid != everyone && host.ServerOf(pid) == host.NoServer {
+				l.scan(pid)
+			}
 		}
 	}
 }
 
 // scan probes whatever a process has mapped that is not probed yet.
 func (l *libraries) scan(pid int) {
-	if host.ServerOf(pid) != host.NoServer {
+	server := host.ServerOf(pid)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// A backend has its postmaster's libraries, and there may be hundreds of new ones a second.
+	if server == host.Postgres && l.postgres == host.ProgramOf(pid) && !l.ofCommand {
 		return
 	}
 	code := host.CodeOf(pid)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.ofCommand {
-		pid = everyone
-	} else if len(code) == 0 {
+	switch {
+	case len(code) == 0:
 		l.forget(pid)
 		return
+	case server == host.Postgres:
+		l.postgres, pid = host.ProgramOf(pid), everyone
+	case l.ofCommand:
+		pid = everyone
 	}
 	for _, c := range code {
-		l.attach(c, pid)
+		l.attach(c, pid, server != host.NoServer)
 	}
 }
 
@@ -137,16 +147,17 @@ func (l *libraries) forget(pid int) {
 	delete(l.watched, pid)
 }
 
-func (l *libraries) attach(code host.Code, pid int) {
+func (l *libraries) attach(code host.Code, pid int, inServer bool) {
 	if l.watched[pid] == nil {
 		if len(l.watched) >= mostWatched {
 			l.warnings[fmt.Sprintf("more than %d processes were traced at once; the libraries of the rest were not probed", mostWatched)] = true
 			return
 		}
-		l.watched[pid] = map[host.FileID]probe.Hooks{}
+		l.watched[pid] = map[use]probe.Hooks{}
 	}
-	lib := l.files[code.ID]
-	if lib != nil && (len(lib.uprobes) == 0 || l.watched[pid][code.ID] != nil) {
+	key := use{code.ID, inServer}
+	lib := l.files[key]
+	if lib != nil && (len(lib.uprobes) == 0 || l.watched[pid][key] != nil) {
 		return
 	}
 	f, err := code.Open()
@@ -156,10 +167,10 @@ func (l *libraries) attach(code host.Code, pid int) {
 	defer func() { _ = f.Close() }()
 	if lib == nil {
 		if len(l.files) >= mostFiles {
-			maps.DeleteFunc(l.files, func(_ host.FileID, lib *library) bool { return len(lib.uprobes) == 0 })
+			maps.DeleteFunc(l.files, func(_ use, lib *library) bool { return len(lib.uprobes) == 0 })
 		}
-		lib = l.inspect(f, code.Path)
-		l.files[code.ID] = lib
+		lib = inspect(f, code.Path, inServer, l.ofCommand)
+		l.files[key] = lib
 	}
 	if lib.warning != "" {
 		l.warnings[lib.warning] = true
@@ -171,34 +182,18 @@ func (l *libraries) attach(code host.Code, pid int) {
 	if err != nil && (pid == everyone || len(host.CodeOf(pid)) > 0) {
 		l.warnings[fmt.Sprintf("cannot put uprobes on %s, so statements may be missing: %v", code.Path, err)] = true
 	}
-	l.watched[pid][code.ID] = append(probe.Hooks{}, hooks...)
+	l.tlsProbed = l.tlsProbed || lib.tls && err == nil
+	l.watched[pid][key] = append(probe.Hooks{}, hooks...)
 }
 
-func (l *libraries) inspect(f *os.File, path string) *library {
-	lib := &library{}
-	elf, err := symbol.Open(f)
-	if err != nil || !elf.Is64Bit() {
-		return lib
+// whyEncrypted explains statements that have no text.
+func (l *libraries) whyEncrypted() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.tlsProbed {
+		return "they began before the TLS library was probed, or went through another library"
 	}
-	at := elf.Functions("_dl_debug_state", "sqlite3_step", "sqlite3_reset", "sqlite3_finalize")
-	add := func(hook probe.Hook, function string) {
-		if offset, ok := at[function]; ok {
-			lib.uprobes = append(lib.uprobes, probe.Uprobe{Hook: hook, Offset: offset})
-		}
-	}
-	if l.ofCommand {
-		add(probe.HoldForLibraries, "_dl_debug_state")
-	}
-	// The ends come first, so that no statement is seen to begin and never to end.
-	add(probe.SQLiteReset, "sqlite3_reset")
-	add(probe.SQLiteReset, "sqlite3_finalize")
-	add(probe.SQLiteStepReturn, "sqlite3_step")
-	add(probe.SQLiteStep, "sqlite3_step")
-	if _, ok := at["sqlite3_step"]; !ok && elf.HasConstant("database disk image is malformed") {
-		lib.warning = path + " has SQLite built in but is stripped of its symbols, so its statements cannot be seen; " +
-			"record a build that is not stripped, or one that links to libsqlite3.so"
-	}
-	return lib
+	return "the server has no OpenSSL with SSL_read and SSL_write that could be probed; it may be built in and stripped, or be another library"
 }
 
 func (l *libraries) allWarnings() []string {

@@ -109,10 +109,7 @@ func (t *tracker) notePoolWait(c *conn, start, length time.Duration) {
 			continue
 		}
 		if x := other.decoder.Current(); x != nil {
-			if other.query == nil {
-				other.query = t.queryOf(x)
-			}
-			count(&busyTime{span{x.Read.At, wait.to}, other.query, other.group})
+			count(&busyTime{span{x.Read.At, wait.to}, t.runningQuery(other, x), other.group})
 		}
 	}
 

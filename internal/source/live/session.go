@@ -49,14 +49,14 @@ type Session struct {
 // Attach starts tracing. Statements go to the sink during Run.
 func Attach(o Options, sink ledger.Sink) (*Session, error) {
 	s := &Session{facts: ledger.Facts{Host: host.Describe()}, command: o.Command}
-	ps := &processes{lookUp: host.DescribeProcess, byPID: map[int]*process{}, countsReads: host.CountsReads()}
+	ps := &processes{lookUp: host.DescribeProcess, backend: host.Backend, byPID: map[int]*process{}, countsReads: host.CountsReads()}
 	for _, pid := range o.PIDs {
 		target, err := host.Open(pid)
 		if err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
 		s.targets = append(s.targets, target)
-		ps.get(pid)
+		ps.get(pid).target = true
 	}
 	subject := "cannot record"
 	if o.Command == "" {
@@ -192,6 +192,14 @@ func (s *Session) Facts() ledger.Facts {
 	if f.LostEvents > 0 {
 		f.Warnings = append(f.Warnings, fmt.Sprintf(
 			"%d events were lost because sqltime fell behind, so statements are missing; those shown are whole", f.LostEvents))
+	}
+	if n := s.tracker.encrypted; n > 0 {
+		f.Warnings = append(f.Warnings, fmt.Sprintf("%d statements were encrypted with TLS and have their timing but no text: %s",
+			n, s.libraries.whyEncrypted()))
+	}
+	if n := s.tracker.unsplit; n > 0 {
+		f.Warnings = append(f.Warnings, fmt.Sprintf("%d statements were pipelined with other queries and answered together; "+
+			"nothing shows whose work was whose, so each has its batch's time as unexplained", n))
 	}
 	if n := s.tracker.unfollowed; n > 0 {
 		f.Warnings = append(f.Warnings, fmt.Sprintf("%d connections carried bytes in which no statement could be found", n))

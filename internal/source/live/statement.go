@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/sqltime/sqltime/internal/fingerprint"
+	"github.com/sqltime/sqltime/internal/host"
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/wire"
 )
@@ -37,7 +38,10 @@ func (t *tracker) emit(c *conn, x *wire.Exchange) {
 	s.OwnQueue = min(max(c.lastEnd.At-x.Arrived.At, 0), s.Parts[ledger.Queue])
 	s.Throttled = min(max(end.Throttled-from.Throttled, 0), s.Parts[ledger.Runqueue])
 	t.setReads(s, from, end)
-	working := span{max(x.Read.At, c.lastEnd.At), end.At}
+	working, began := span{max(x.Read.At, c.lastEnd.At), end.At}, x.Read.Parts
+	if from == &c.lastEnd {
+		began = from.Parts
+	}
 	c.lastEnd = *end
 
 	// A health check or a port scan connects and leaves. A client that gave up waiting for its login is news.
@@ -45,20 +49,39 @@ func (t *tracker) emit(c *conn, x *wire.Exchange) {
 		t.forgetStatement(c)
 		return
 	}
-	s.Query = t.queryOf(x)
+	s.Query = t.queryOf(c, x)
+	if x.Hidden == wire.Encrypted && x.Kind == ledger.Execution {
+		t.encrypted++
+	}
 	if s.Text = t.literalText(x); s.Text != "" {
 		s.Params = x.Params
 	}
 	if c.process.pooled {
 		t.pool.noteBusy(busyTime{working, s.Query, c.group})
 	}
-	t.sendOn(c, s)
+	if len(t.batch) > 0 && t.batch[0].End() != s.End() {
+		t.sendBatch(c)
+	}
+	if len(t.batch) == 0 && !c.busy() {
+		t.sendOn(c, s, &c.work)
+		return
+	}
+	before := s.Parts
+	before.Sub(&end.Parts)
+	before.Add(&began)
+	t.batch = append(t.batch, batched{Statement: *s, before: before})
 }
 
-func (t *tracker) sendOn(c *conn, s *ledger.Statement) {
+func (t *tracker) sendOn(c *conn, s *ledger.Statement, w *work) {
 	s.Connection = c.describe()
-	c.answered, c.query = true, nil
-	t.send(s, &c.work)
+	if w == &c.work {
+		t.claimUnendedLock(c, s)
+		s.Locked = lockTime(s, c.waits)
+		c.query, c.helped = nil, false
+	}
+	c.answered = true
+	t.noteStatement(c, s)
+	t.send(s, w)
 }
 
 func (t *tracker) setReads(s *ledger.Statement, from, to *ledger.Mark) {
@@ -75,18 +98,26 @@ func (t *tracker) literalText(x *wire.Exchange) string {
 	return string(x.Text)
 }
 
-func (t *tracker) queryOf(x *wire.Exchange) *ledger.Query {
-	return x.Query(t.queries, fingerprint.MySQL)
+func (t *tracker) queryOf(c *conn, x *wire.Exchange) *ledger.Query {
+	return x.Query(t.queries, c.process.protocol().dialect)
+}
+
+// runningQuery is queryOf for the open exchange, which may be asked for many times.
+func (t *tracker) runningQuery(c *conn, x *wire.Exchange) *ledger.Query {
+	if c.query == nil {
+		c.query = t.queryOf(c, x)
+	}
+	return c.query
 }
 
 // reportUnread keeps a request or a login that is still waiting for a thread when recording stops.
 func (t *tracker) reportUnread(c *conn, arrived, now time.Duration) {
 	kind, query := ledger.Execution, t.queries.Label(labelUnread)
-	if c.connected != 0 {
+	if c.connected != 0 && c.process.server != host.Postgres { // there the client speaks first
 		arrived, kind = c.connected, ledger.Login
-		query = t.queryOf(&wire.Exchange{Kind: kind})
+		query = t.queryOf(c, &wire.Exchange{Kind: kind})
 	}
-	c.settle()
+	t.settle(c)
 	// Every busy server has requests that came a moment ago.
 	if arrived == 0 || now-arrived < stall || c.busy() || c.decoder.Session().Foreign || !c.process.servesSQLOn(c.info.Server) {
 		return
@@ -100,6 +131,6 @@ func (t *tracker) reportUnread(c *conn, arrived, now time.Duration) {
 		Measured: ledger.ServerParts, Unfinished: true,
 	}
 	s.Parts[ledger.Queue] = s.Total
-	t.sendOn(c, &s)
+	t.sendOn(c, &s, &c.work)
 	t.end(c)
 }

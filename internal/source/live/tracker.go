@@ -24,6 +24,7 @@ type tracker struct {
 
 	conns    map[uint64]*conn
 	threads  map[uint32]*thread
+	releases history[release]
 	pool     pool
 	embedded map[uint64]*embedded
 
@@ -32,11 +33,14 @@ type tracker struct {
 	outsideSyscalls map[place]*ledger.Syscalls
 
 	lastConnection, lastStatement uint64
+	unsplit                       int // statements that shared a send with other queries
+	encrypted                     int // statements whose text TLS hid
 	unfollowed                    int // connections on which the decoder never found a request
 
 	// Reused, so that a statement allocates nothing.
 	chunk     wire.Chunk
 	statement ledger.Statement
+	batch     []batched
 }
 
 // thread is a traced thread as of its last read or send.
@@ -83,7 +87,7 @@ func (t *tracker) IO(e *probe.IOEvent, data, tail []byte) {
 		th.leave(false)
 	}
 	th.seq = e.ThreadSeq
-	if c == nil {
+	if c == nil || c.frozen {
 		th.leave(false)
 		return
 	}
@@ -97,19 +101,44 @@ func (t *tracker) IO(e *probe.IOEvent, data, tail []byte) {
 	t.account(c, th, e, chunk)
 
 	c.stalled = e.Header.Kind == probe.Stall
+	if (e.Decrypted || c.decrypted) && chunk.Len > 0 && !t.takesAsPlaintext(c, e.Decrypted, chunk) {
+		return
+	}
 	switch e.Header.Kind {
 	case probe.Read:
 		c.lastSend, c.requested = 0, true
 		c.decoder.Request(chunk)
+		t.sendBatch(c)
 	case probe.Send:
 		c.lastSend = chunk.Len
 		if !c.requested && !c.fresh {
 			t.noteEarlierStatement(c)
 		}
 		c.decoder.Reply(chunk)
+		t.sendBatch(c)
 	case probe.Close:
 		t.close(c)
 	}
+}
+
+// takesAsPlaintext switches a connection to the TLS library's bytes, and then keeps ciphertext from its decoder.
+func (t *tracker) takesAsPlaintext(c *conn, decrypted bool, chunk *wire.Chunk) bool {
+	const longestAlert = 31
+	switch {
+	case !c.decrypted:
+		c.decrypted = true
+		c.decoder.Plaintext()
+	case !decrypted && chunk.Len > longestAlert:
+		// The uprobes missed this, so the plaintext has a hole.
+		t.lose(c)
+	}
+	return decrypted
+}
+
+func (t *tracker) lose(c *conn) {
+	c.decoder.Lose()
+	t.forgetStatement(c)
+	c.connected, c.hold = 0, hold{}
 }
 
 // checkSeq drops what is open on a connection if any of its events were lost.
@@ -118,9 +147,7 @@ func (t *tracker) checkSeq(c *conn, seq uint32) {
 		return
 	}
 	c.seq = seq
-	c.decoder.Lose()
-	t.forgetStatement(c)
-	c.connected = 0
+	t.lose(c)
 	if c.thread != nil {
 		c.thread.leave(false)
 	}
@@ -145,6 +172,9 @@ func (t *tracker) Thread(e *probe.ThreadEvent) {
 	case probe.Exit:
 		t.finishWork(th, e, &now)
 		delete(t.threads, th.id)
+		if p := t.processes.byPID[int(th.id)]; p != nil && !p.target {
+			delete(t.processes.byPID, p.PID)
+		}
 	case probe.Polled:
 		if t.stopping {
 			t.finishWork(th, e, &now)
@@ -158,7 +188,7 @@ func (t *tracker) finishWork(th *thread, e *probe.ThreadEvent, now *reading) {
 	if c == nil {
 		return
 	}
-	c.settle()
+	t.settle(c)
 	if !c.busy() {
 		th.leave(false)
 		return
@@ -166,15 +196,23 @@ func (t *tracker) finishWork(th *thread, e *probe.ThreadEvent, now *reading) {
 	advance(&c.mark, &th.last, now)
 	if start := time.Duration(e.WaitStart); e.Wait != probe.Running && e.Wait != probe.WaitCPU {
 		c.addWait(unendedWait(e.Wait, start, now.at))
+		if c.isLockShaped(e.Wait, e.Futex) {
+			c.mayBeLock(span{start, now.at})
+		}
 	}
-	t.close(c)
+	if !t.stopping {
+		t.close(c)
+		return
+	}
+	// It ends once every thread has been seen, since another's transaction may be what it waits for.
+	c.frozen = true
 }
 
 // flush passes on what would otherwise wait for another event that may never come.
 func (t *tracker) flush(now time.Duration) {
 	for _, c := range t.conns {
 		if c.lastSend > 0 && now-c.mark.At > settleAfter {
-			c.settle()
+			t.settle(c)
 		}
 	}
 	t.flushOutside()
@@ -189,13 +227,18 @@ func (t *tracker) sweep(pollBegan time.Duration) {
 	}
 }
 
-// stop ends the statements that no thread was found in.
+// stop ends every statement that is still open.
 func (t *tracker) stop(now time.Duration) {
 	for _, c := range t.conns {
-		c.settle()
-		if c.busy() && c.thread == nil {
+		t.settle(c)
+		if c.busy() && c.thread == nil && !c.frozen {
 			t.fillGap(c, now)
 		}
+		if x := c.decoder.Current(); x != nil {
+			t.claimUnendedLock(c, &ledger.Statement{Query: t.runningQuery(c, x), Unfinished: true})
+		}
+	}
+	for _, c := range t.conns {
 		t.end(c)
 	}
 	for _, open := range t.embedded {

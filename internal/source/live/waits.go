@@ -24,7 +24,12 @@ func (t *tracker) Wait(e *probe.WaitEvent, path string) {
 	if in == nil || end-start < longWait {
 		return
 	}
-	if th := t.threads[e.Header.Tid]; th != nil && th.parked.at >= start && e.WakerTid != 0 {
+	var c *conn
+	th := t.threads[e.Header.Tid]
+	if th != nil && th.conn != nil && in == &th.conn.work {
+		c = th.conn
+	}
+	if c != nil && c.group != 0 && th.parked.at >= start && e.WakerTid != 0 {
 		return // it was idle, not waiting
 	}
 	w := unendedWait(e.Wait, start, end)
@@ -42,6 +47,20 @@ func (t *tracker) Wait(e *probe.WaitEvent, path string) {
 		w.Reason = ledger.ForTimer
 	}
 	in.addWait(w)
+
+	if c == nil || !c.isLockShaped(e.Wait, e.Futex) {
+		return
+	}
+	// The end of a lock's wait is often its holder's commit, and the kernel side has counted that as disk.
+	wait := c.mayBeLock(span{start, end - time.Duration(e.ThroughOthers)})
+	switch {
+	case e.WakerSocket != 0 && (w.Part == ledger.Blocked || wait.to-wait.from >= doubtfulLock):
+		t.noteLockWait(c, e, wait)
+	case e.WakerSocket != 0:
+		c.unclaimed = span{}
+	case e.WakerTid != 0:
+		c.helped = true
+	}
 }
 
 // unendedWait describes a wait by what its start showed.
