@@ -154,7 +154,7 @@ func TestMetadataLock(t *testing.T) {
 		q := report.query(t, "select c2 from jobs")
 		near(t, "blocked", q.Parts["blocked"], took)
 		f := report.problem(t, "lock-wait", q)
-		if contains(t, f.Evidence, "before the wait was `select ?`"); strings.Contains(f.Evidence, "Next came") {
+		if contains(t, f.Evidence, "before the wait was `select ?`"); strings.Contains(f.Evidence, "Next came `alter") {
 			t.Error("the ALTER is blamed")
 		}
 		report, _ = scene("COMMIT")

@@ -114,6 +114,7 @@ func (w *workload) second(sink ledger.Sink) {
 			Holders: []ledger.Holder{{Query: w.queries[0], Held: time.Second}},
 		})
 		sink.Sample(&ledger.Sample{Statement: s.ID, Query: s.Query, Mode: ledger.UserMode, Count: 1, Time: time.Millisecond})
+		sink.Syscalls(&ledger.Syscalls{Statement: s.ID, Query: s.Query, Name: "read", Calls: 2, Time: time.Microsecond})
 	}
 	sink.Connection(&ledger.Connection{ID: 100 + w.id, Closed: epoch})
 }
