@@ -22,9 +22,9 @@ func (d *Decoder) commandComplete(x *exchange, body []byte) {
 	case "DEALLOCATE":
 		d.deallocate(x)
 	case "DEALLOCATE ALL":
-		d.statements.revokeNamed(x.serial)
+		d.revokeNamed(x, nil)
 	case "DISCARD ALL":
-		d.statements.revokeNamed(x.serial)
+		d.revokeNamed(x, nil)
 		d.portals.dropUpTo(x.serial)
 	case "CLOSE CURSOR", "CLOSE CURSOR ALL":
 		d.portals.dropUpTo(x.serial)
@@ -36,12 +36,30 @@ func (d *Decoder) deallocate(x *exchange) {
 	x.checkText()
 	match := loneDeallocate.FindSubmatch(x.Text)
 	if match == nil || x.Cut {
-		d.statements.revokeNamed(x.serial)
+		d.revokeNamed(x, nil)
 		return
 	}
 	name, _, _ := cutName(append(bytes.ToLower(match[1]), match[2]...))
-	if s := d.statements.find(name); s != nil && s.parsedBy <= x.serial {
-		d.statements.revoke(s, x.serial)
+	d.revokeNamed(x, name)
+}
+
+// revokeNamed revokes the statement that had the given name when x ran, or all named ones if name is nil.
+func (d *Decoder) revokeNamed(x *exchange, name []byte) {
+	revoke := func(s *statement) {
+		if s != nil && s.name != "" && s.parsedBy <= x.serial && (name == nil || s.name == string(name)) {
+			d.statements.revoke(s, x.serial)
+		}
+	}
+	if name != nil {
+		revoke(d.statements.find(name))
+	} else {
+		for _, s := range d.statements.named {
+			revoke(s)
+		}
+	}
+	// A pipeline may have used a name and then given it to another statement.
+	for _, later := range d.queue.All() {
+		revoke(later.statement)
 	}
 }
 
@@ -52,7 +70,7 @@ func (d *Decoder) unseenTags(x *exchange) {
 		return
 	}
 	if hasWord(x.Text, "deallocate") || hasWord(x.Text, "discard") {
-		d.statements.revokeNamed(x.serial)
+		d.revokeNamed(x, nil)
 	}
 }
 

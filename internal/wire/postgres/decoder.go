@@ -109,13 +109,15 @@ func (d *Decoder) Current() *wire.Exchange {
 	return nil
 }
 
-// Settle implements wire.Decoder.
+// Settle implements wire.Decoder. A reply whose latest bytes show that its ReadyForQuery is yet to come stays open.
 func (d *Decoder) Settle() {
 	if d.turns != nil {
 		d.turns.Settle()
 		return
 	}
-	d.settle()
+	if d.blind.on && !d.visiblyUnfinished() {
+		d.settle()
+	}
 	// It was only waiting to see whether a Sync would follow.
 	if x := d.queue.Front(); x != nil && x.executed && !x.awaitsReady && (x.owed == 0 || x.failed) && x != d.reading {
 		d.finish()
@@ -145,8 +147,9 @@ func (d *Decoder) Close() {
 		d.turns = nil
 	}
 	if !d.visiblyUnfinished() {
-		d.Settle()
+		d.settle()
 	}
+	d.Settle()
 	if d.join.certain {
 		if d.reading != nil {
 			d.requestBody()

@@ -135,15 +135,6 @@ func (t *statements) revoke(s *statement, serial uint64) {
 	t.remove(s)
 }
 
-// revokeNamed revokes the named statements that were parsed up to the given exchange.
-func (t *statements) revokeNamed(serial uint64) {
-	for _, s := range t.named {
-		if s.parsedBy <= serial {
-			t.revoke(s, serial)
-		}
-	}
-}
-
 func (t *statements) clear() {
 	t.remove(t.unnamed)
 	*t = statements{}

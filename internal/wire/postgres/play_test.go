@@ -1,0 +1,157 @@
+package postgres
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/wire"
+)
+
+var (
+	fresh   = wire.Options{Fresh: true}
+	trusted = wire.Options{Trusted: true}
+	keeping = wire.Options{KeepParams: true}
+)
+
+// seen is an exchange as it was emitted. Its times are the indexes of steps.
+type seen struct {
+	summary               string
+	arrived, end, emitted int
+	replyBytes            int64
+	tcpSeq                ledger.Count
+	session               wire.Session
+	next                  string // what Current gave during the call
+}
+
+// splitter says how many of the next n bytes go into one chunk.
+type splitter func(n int) int
+
+func unsplit(n int) int { return n }
+
+// bytewise leaves most of a long chunk in larger pieces, to keep the tests quick.
+func bytewise(n int) int {
+	if n > 4096 {
+		return 1021
+	}
+	return 1
+}
+
+// play feeds a script to a new decoder and closes it.
+func play(options wire.Options, s script, split splitter) ([]seen, *Decoder) {
+	var (
+		all  []seen
+		d    *Decoder
+		now  int
+		sent int64
+	)
+	options.Emit = func(x *wire.Exchange) {
+		all = append(all, seen{
+			summarise(x), int(x.Arrived.At), int(x.End.At), now, x.ReplyBytes, x.TCPSeq, *d.Session(), summarise(d.Current()),
+		})
+	}
+	d = New(options)
+	for ; now < len(s); now++ {
+		st := s[now]
+		if st.call != nil {
+			st.call(d)
+		}
+		for rest := st.data; len(rest) > 0; {
+			n := len(rest)
+			if !st.cut {
+				n = split(n)
+			}
+			data, mark := bytes.Clone(rest[:n]), ledger.Mark{At: time.Duration(now)}
+			c := wire.Chunk{Len: n, Data: data, Arrived: mark, Done: mark}
+			if st.cut && st.head < n {
+				c.Data, c.Tail = data[:st.head], data[max(st.head, n-st.tail):]
+			}
+			if st.client {
+				c.TCPSeq = ledger.Counted(sent)
+				sent += int64(n)
+				d.Request(&c)
+			} else {
+				d.Reply(&c)
+			}
+			// A decoder that kept a slice of the chunk would now show it.
+			clear(data)
+			rest = rest[n:]
+		}
+	}
+	d.Close()
+	return all, d
+}
+
+func summarise(x *wire.Exchange) string {
+	if x == nil {
+		return "none"
+	}
+	words := []string{string(x.Kind)}
+	add := func(when bool, format string, args ...any) {
+		if when {
+			words = append(words, fmt.Sprintf(format, args...))
+		}
+	}
+	add(x.Name != "", "%s", x.Name)
+	add(len(x.Text) > 0, "[%.32s]", x.Text)
+	add(x.Hidden != wire.Visible, "(%s)", []string{"", "prepared earlier", "encrypted", "compressed", "not copied"}[x.Hidden])
+	add(x.Cut || x.ParamsCut, "cut")
+	add(x.Memo != nil, "memo")
+	for _, p := range x.Params {
+		add(p.Null, "%s=NULL", p.Type)
+		add(!p.Null, "%s=%.8s", p.Type, p.Value)
+	}
+	add(x.Rows.N > 0, "rows=%d", x.Rows.N)
+	add(!x.Rows.Known, "rows=?")
+	add(x.ErrorCode != "", "error=%s", x.ErrorCode)
+	add(x.Unfinished, "unfinished")
+	return strings.Join(words, " ")
+}
+
+// scenario is a stream and the exchanges in it. An entry of want may end in " |arrived end emitted".
+type scenario struct {
+	name    string
+	options wire.Options
+	script  script
+	want    []string
+	check   func(last seen) bool
+	foreign bool
+}
+
+func runScenarios(t *testing.T, scenarios []scenario) {
+	t.Helper()
+	for _, sc := range scenarios {
+		t.Run(sc.name, func(t *testing.T) {
+			all, d := play(sc.options, sc.script, unsplit)
+			var got []string
+			for i, x := range all {
+				if i < len(sc.want) && strings.Contains(sc.want[i], " |") {
+					x.summary += fmt.Sprintf(" |%d %d %d", x.arrived, x.end, x.emitted)
+				}
+				got = append(got, x.summary)
+			}
+			if !slices.Equal(got, sc.want) {
+				t.Fatalf("got  %q\nwant %q", got[:min(len(got), 9)], sc.want[:min(len(sc.want), 9)])
+			}
+			if sc.check != nil && !sc.check(all[len(all)-1]) {
+				t.Errorf("unexpected last exchange %+v", all[len(all)-1])
+			}
+			if d.Session().Foreign != sc.foreign {
+				t.Errorf("Foreign = %v", d.Session().Foreign)
+			}
+			if split, _ := play(sc.options, sc.script, bytewise); !slices.Equal(split, all) {
+				t.Errorf("byte by byte: %+v\nwhole:        %+v", split, all)
+			}
+		})
+	}
+}
+
+func want(summaries ...string) []string { return summaries }
+
+func transaction(state wire.Transaction) func(seen) bool {
+	return func(x seen) bool { return x.session.Transaction == state }
+}
