@@ -35,6 +35,7 @@ var rules = []func(*summary.Summary) []Finding{
 	cpuStarved,
 	diskWait,
 	lockWait,
+	nPlusOne,
 	clockStorm,
 	tzStat,
 	syscallStorm,
@@ -47,6 +48,9 @@ func All(s *summary.Summary) []Finding {
 	var findings []Finding
 	for _, rule := range rules {
 		findings = append(findings, rule(s)...)
+	}
+	for i := range findings {
+		citeServer(s, &findings[i])
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		// "problem" sorts after "note".

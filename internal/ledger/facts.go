@@ -7,12 +7,14 @@ import (
 
 // Facts is what is known of an input as a whole. A recording keeps it in its manifest.
 type Facts struct {
-	Started    time.Time `json:"started"`
-	Ended      time.Time `json:"ended"`
-	Host       Host      `json:"host"`
-	Processes  []Process `json:"processes"`
-	LostEvents int64     `json:"lost_events"`
-	Warnings   []string  `json:"warnings"`
+	Started    time.Time   `json:"started"`
+	Ended      time.Time   `json:"ended"`
+	Host       Host        `json:"host"`
+	Processes  []Process   `json:"processes"`
+	LostEvents int64       `json:"lost_events"`
+	Warnings   []string    `json:"warnings"`
+	Sides      []Side      `json:"sides,omitempty"`  // at which its statements were seen
+	Server     *ServerView `json:"server,omitempty"` // immutable
 }
 
 // Merge adds the facts of another input.
@@ -30,6 +32,14 @@ func (f *Facts) Merge(other Facts) {
 		if !slices.ContainsFunc(f.Processes, func(known Process) bool { return known.PID == p.PID && known.Name == p.Name }) {
 			f.Processes = append(f.Processes, p)
 		}
+	}
+	for _, side := range other.Sides {
+		if !slices.Contains(f.Sides, side) {
+			f.Sides = append(f.Sides, side)
+		}
+	}
+	if f.Server == nil {
+		f.Server = other.Server
 	}
 	f.LostEvents += other.LostEvents
 	f.Warnings = append(f.Warnings, other.Warnings...)

@@ -56,6 +56,9 @@ type PartSet uint16
 // ServerParts are the parts that tracing a server measures.
 const ServerParts PartSet = 1<<Queue | 1<<CPU | 1<<Runqueue | 1<<Disk | 1<<Blocked | 1<<Client | 1<<Unexplained
 
+// ClientParts are the parts that tracing a client measures.
+const ClientParts PartSet = 1<<Client | 1<<Remote | 1<<Unexplained
+
 // Has reports whether p is in the set.
 func (s PartSet) Has(p Part) bool { return s&(1<<p) != 0 }
 

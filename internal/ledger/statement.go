@@ -19,6 +19,8 @@ type Side string
 // The sides.
 const (
 	ServerSide   Side = "server"
+	ClientSide   Side = "client"
+	BothSides    Side = "both"     // joined from the two ends
 	EmbeddedSide Side = "embedded" // in a database that is a library of the application
 )
 
@@ -48,6 +50,13 @@ type Param struct {
 	Type  string // the protocol's name for the type, such as "longlong" or "var_string"
 	Value []byte // as text; raw bytes for strings and blobs
 	Null  bool
+}
+
+// Tags are what an application says of a statement. They are kept even without --keep-literals.
+type Tags struct {
+	RequestID   string
+	Route       string
+	TraceParent string // a W3C traceparent, whole
 }
 
 // Statement is one execution and its ledger.
@@ -80,6 +89,8 @@ type Statement struct {
 
 	Unfinished bool // still waiting or running when recording stopped or the server went away
 	Cut        bool // the text was longer than what was copied
+
+	Tags Tags
 
 	Text   string  // only with --keep-literals
 	Params []Param // only with --keep-literals

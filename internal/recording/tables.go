@@ -91,6 +91,9 @@ var statementColumns = slices.Concat([]column[statementRow]{
 	label("error_code", func(s *statementRow) *string { return &s.ErrorCode }),
 	flag("unfinished", func(s *statementRow) *bool { return &s.Unfinished }),
 	flag("cut", func(s *statementRow) *bool { return &s.Cut }),
+	label("request_id", func(s *statementRow) *string { return &s.Tags.RequestID }),
+	label("route", func(s *statementRow) *string { return &s.Tags.Route }),
+	label("traceparent", func(s *statementRow) *string { return &s.Tags.TraceParent }),
 	varying("text", textNode, func(s *statementRow) []byte { return validText(s.Text) }, setText),
 	varying("text_bytes", bytesNode, invalidText, setText), // after text, which it overrides
 	varying("params", textNode, func(s *statementRow) []byte { return s.params }, decodeParams),

@@ -28,8 +28,8 @@ type (
 		Warnings     []string         `json:"warnings"`
 		Findings     []jsonFinding    `json:"findings"`
 		Queries      []jsonQuery      `json:"queries"`
-		Requests     []struct{}       `json:"requests"`
-		Syscalls     []jsonSyscall    `json:"syscalls"`
+		jsonRequests
+		Syscalls []jsonSyscall `json:"syscalls"`
 	}
 	jsonFinding struct {
 		ID       string           `json:"id"`
@@ -40,25 +40,24 @@ type (
 		Fix      string           `json:"fix"`
 	}
 	jsonQuery struct {
-		ID               string        `json:"id"`
-		SQL              string        `json:"sql"`
-		Kind             ledger.Kind   `json:"kind"`
-		Side             ledger.Side   `json:"side"`
-		Calls            int64         `json:"calls"`
-		Errors           int64         `json:"errors"`
-		Unfinished       int64         `json:"unfinished"`
-		TotalSeconds     float64       `json:"total_seconds"`
-		P50Seconds       float64       `json:"p50_seconds"`
-		P95Seconds       float64       `json:"p95_seconds"`
-		P99Seconds       float64       `json:"p99_seconds"`
-		MaxSeconds       float64       `json:"max_seconds"`
-		Parts            jsonParts     `json:"parts"`
-		ServerSeconds    *float64      `json:"server_seconds"`
+		ID           string      `json:"id"`
+		SQL          string      `json:"sql"`
+		Kind         ledger.Kind `json:"kind"`
+		Side         ledger.Side `json:"side"`
+		Calls        int64       `json:"calls"`
+		Errors       int64       `json:"errors"`
+		Unfinished   int64       `json:"unfinished"`
+		TotalSeconds float64     `json:"total_seconds"`
+		P50Seconds   float64     `json:"p50_seconds"`
+		P95Seconds   float64     `json:"p95_seconds"`
+		P99Seconds   float64     `json:"p99_seconds"`
+		MaxSeconds   float64     `json:"max_seconds"`
+		Parts        jsonParts   `json:"parts"`
+		jsonServer
 		KernelCPUSeconds *float64      `json:"kernel_cpu_seconds"`
 		ProbeSeconds     *float64      `json:"probe_seconds"`
 		ReadCalls        *int64        `json:"read_calls"`
 		RowsSent         *int64        `json:"rows_sent"`
-		RowsExamined     *int64        `json:"rows_examined"`
 		BytesSent        *int64        `json:"bytes_sent"`
 		Syscalls         []jsonSyscall `json:"syscalls"`
 	}
@@ -89,7 +88,7 @@ func JSON(w io.Writer, s *summary.Summary, findings []finding.Finding) error {
 		TotalSeconds: s.Executions.Total.Seconds(), LostEvents: facts.LostEvents,
 		Started: known(facts.Started.UTC(), !facts.Started.IsZero()), Ended: known(facts.Ended.UTC(), !facts.Ended.IsZero()),
 		Processes: append([]ledger.Process{}, facts.Processes...), Warnings: append([]string{}, warnings(s)...),
-		Findings: each(findings, findingJSON), Queries: each(s.Queries, queryJSON), Requests: []struct{}{},
+		Findings: each(findings, findingJSON), Queries: each(s.Queries, queryJSON), jsonRequests: requestsJSON(s),
 		Syscalls: syscallsJSON(&s.Profile, func(d time.Duration) time.Duration { return d }),
 	}
 	return writeJSON(w, report)
@@ -127,6 +126,7 @@ func queryJSON(q *summary.Query) jsonQuery {
 			part(ledger.Queue), part(ledger.CPU), part(ledger.Runqueue), part(ledger.Disk), part(ledger.Blocked),
 			part(ledger.Client), part(ledger.Network), part(ledger.Remote), part(ledger.Unexplained),
 		},
+		jsonServer:       serverJSON(q),
 		KernelCPUSeconds: seconds(q.KernelCPU()), ProbeSeconds: seconds(q.ProbeCost, q.ProbeCost > 0),
 		ReadCalls: known(q.ReadCalls.Get()), RowsSent: known(q.RowsSent.Get()), BytesSent: known(q.BytesSent.Get()),
 		Syscalls: syscallsJSON(&q.Profile, q.Scale),

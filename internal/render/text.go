@@ -35,6 +35,7 @@ func Text(w io.Writer, s *summary.Summary, findings []finding.Finding, o TextOpt
 		p.finding(s, f)
 	}
 	p.queries(s, o.Top)
+	p.requests(s, o.Top)
 	p.process(s)
 	for _, f := range findings[problems:] {
 		p.finding(s, f)
@@ -124,6 +125,7 @@ func (p *page) queries(s *summary.Summary, top int) {
 		p50, p95, p99 := q.Latency.Percentiles()
 		p.line(queryRow, unit.Duration(q.Total), calls(q.Calls), unit.Duration(p50), unit.Duration(p95),
 			unit.Duration(p99), unit.Duration(q.Latency.Max), p.parts(&q.Totals, width-53))
+		p.serverFigure(q)
 	}
 	if hidden := len(s.Queries) - len(shown); hidden > 0 {
 		p.line("%s", p.paint(faint, "and "+unit.Count(int64(hidden), "more query", "more queries")+"; --top 0 lists all"))

@@ -14,6 +14,7 @@ type Query struct {
 	Totals
 	Latency Latency
 	Profile Profile
+	Server  *ServerFigure // nil if unknown
 
 	costs [numCauses]*Cost
 	// Waits is the time in long waits, by what they were for.

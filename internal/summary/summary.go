@@ -21,7 +21,8 @@ type Summary struct {
 	All        *Query   // all statements together, with them
 	Queries    []*Query // by total time
 	Profile    Profile  // of the traced processes, inside statements or not
-	Outside    Profile  // of the traced processes, outside any statement
+	Requests   Requests
+	Outside    Profile // of the traced processes, outside any statement
 }
 
 // Duration is how long the input lasted, or 0 if that is unknown.
@@ -29,7 +30,7 @@ func (s *Summary) Duration() time.Duration { return s.Facts.Ended.Sub(s.Facts.St
 
 // HasServer reports whether any statement was seen on a server.
 func (s *Summary) HasServer() bool {
-	return slices.ContainsFunc(s.Queries, func(q *Query) bool { return q.Side == ledger.ServerSide })
+	return slices.ContainsFunc(s.Queries, func(q *Query) bool { return q.Side == ledger.ServerSide || q.Side == ledger.BothSides })
 }
 
 // Builder is a ledger.Sink that makes a Summary.
@@ -44,8 +45,9 @@ type Builder struct {
 }
 
 type queryKey struct {
-	id   string
-	kind ledger.Kind // only for otherQueries; any other id has one kind
+	id     string
+	client bool        // a client's statements that were not joined to a server's have other parts, and may be the same ones
+	kind   ledger.Kind // only for otherQueries; any other id has one kind
 }
 
 // NewBuilder returns an empty Builder.
@@ -55,30 +57,34 @@ func NewBuilder() *Builder {
 
 // Statement implements ledger.Sink.
 func (b *Builder) Statement(s *ledger.Statement) {
-	q := b.row(s.Query)
+	q := b.row(s.Query, s.Side == ledger.ClientSide)
 	if q == nil {
 		q = b.newRow(s)
 	}
 	q.addTotals(s)
 	q.Latency.add(s.Total)
+	b.summary.Requests.add(s, q)
+	if s.Side == ledger.BothSides {
+		q.Side = s.Side
+	}
 	if s.Total >= countsFrom {
 		q.addCosts(s)
 		b.summary.All.addCosts(s)
 	}
 }
 
-func (b *Builder) row(query *ledger.Query) *Query {
-	if query != b.lastKey || b.last == nil {
-		b.lastKey, b.last = query, b.queries[queryKey{id: query.ID}]
+func (b *Builder) row(query *ledger.Query, client bool) *Query {
+	if query != b.lastKey || b.last == nil || client != (b.last.Side == ledger.ClientSide) {
+		b.lastKey, b.last = query, b.queries[queryKey{id: query.ID, client: client}]
 	}
 	return b.last
 }
 
 func (b *Builder) newRow(s *ledger.Statement) *Query {
-	key, query := queryKey{id: s.Query.ID}, s.Query
+	key, query := queryKey{id: s.Query.ID, client: s.Side == ledger.ClientSide}, s.Query
 	if len(b.queries) >= MostQueries {
 		b.folded = true
-		key, query = queryKey{otherQueries.ID, ledger.Execution}, otherQueries
+		key, query = queryKey{id: otherQueries.ID, kind: ledger.Execution}, otherQueries
 		if s.Kind != ledger.Execution {
 			key.kind, query = ledger.Command, &ledger.Query{ID: "0000000000000001", SQL: "(other prepares and commands)"}
 		}
@@ -93,7 +99,7 @@ func (b *Builder) newRow(s *ledger.Statement) *Query {
 
 // Wait implements ledger.Sink.
 func (b *Builder) Wait(w *ledger.Wait) {
-	if q := b.row(w.Query); q != nil {
+	if q := b.row(w.Query, false); q != nil {
 		q.addWait(w)
 	}
 }
@@ -118,7 +124,7 @@ func (b *Builder) profileOf(query *ledger.Query) *Profile {
 	if query == nil {
 		return &b.summary.Outside
 	}
-	if q := b.row(query); q != nil {
+	if q := b.row(query, false); q != nil {
 		return &q.Profile
 	}
 	return nil
@@ -150,8 +156,10 @@ func (b *Builder) Finish(facts ledger.Facts) *Summary {
 		}
 	}
 	slices.SortFunc(s.Queries, func(a, b *Query) int {
-		return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Side, b.Side))
 	})
+	s.Requests.finish()
+	s.matchServerFigures()
 	if b.folded {
 		s.Facts.Warnings = append(slices.Clip(facts.Warnings),
 			"there were more than 25,000 different queries; those that came later share one row")

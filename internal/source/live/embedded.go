@@ -25,6 +25,7 @@ type embedded struct {
 	work
 	query *ledger.Query
 	text  string
+	tags  ledger.Tags
 	cut   bool
 	own   bool // it has no text, as with those that SQLite runs by itself
 }
@@ -39,7 +40,7 @@ func (t *tracker) Begin(e *probe.BeginEvent, text []byte) {
 		}
 	}
 	x := wire.Exchange{Kind: ledger.Execution, Text: text, Cut: e.Cut}
-	t.embedded[e.Embedded] = &embedded{query: x.Query(t.queries, fingerprint.SQLite), text: t.literalText(&x), cut: e.Cut, own: len(text) == 0}
+	t.embedded[e.Embedded] = &embedded{query: x.Query(t.queries, fingerprint.SQLite), text: t.literalText(&x), tags: x.Tags(), cut: e.Cut, own: len(text) == 0}
 }
 
 // End implements probe.Handler.
@@ -54,7 +55,7 @@ func (t *tracker) End(e *probe.EndEvent) {
 	advance(&inSteps, &reading{}, &reading{time.Duration(e.InSteps), e.Clocks})
 	s := &t.statement
 	*s = ledger.Statement{
-		Kind: ledger.Execution, Side: ledger.EmbeddedSide, Query: open.query, Text: open.text, Cut: open.cut,
+		Kind: ledger.Execution, Side: ledger.EmbeddedSide, Query: open.query, Text: open.text, Tags: open.tags, Cut: open.cut,
 		Monotonic: time.Duration(e.Started), Total: max(time.Duration(e.Header.At-e.Started), inSteps.At),
 		Parts: inSteps.Parts, Measured: ledger.ServerParts, Throttled: min(inSteps.Throttled, inSteps.Parts[ledger.Runqueue]),
 		RowsSent: ledger.Counted(int64(e.Rows)), Unfinished: e.Unfinished,

@@ -49,7 +49,7 @@ func (t *tracker) emit(c *conn, x *wire.Exchange) {
 		t.forgetStatement(c)
 		return
 	}
-	s.Query = t.queryOf(c, x)
+	s.Query, s.Tags = t.queryOf(c, x), x.Tags()
 	if x.Hidden == wire.Encrypted && x.Kind == ledger.Execution {
 		t.encrypted++
 	}
