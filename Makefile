@@ -25,7 +25,7 @@ test: unit build need-test ## Run unit, then the end-to-end tests as root; RUN=r
 	go test -c -tags $(TAGS) -o bin/e2e.test ./e2e
 	cd e2e && $(AS_ROOT) ../bin/e2e.test -test.v -test.timeout=$(TIMEOUT) $(if $(value RUN),-test.run '$(value RUN)')
 
-test-full: need-old-sqlite need-mysql need-guest ## Run test with the long cases, on MySQL too, and in QEMU guests
+test-full: need-old-sqlite need-mysql need-java need-guest ## Run test with the long cases, on MySQL too, and in QEMU guests
 	$(MAKE) test TAGS=e2e,full TIMEOUT=90m
 
 demo: build need-mariadb need-cc ## Stage the incidents on a scratch server and report on them, as root
@@ -46,10 +46,13 @@ generated: need-go need-bpf ## Fail if generate or go mod tidy would change a fi
 	diff <(echo "$$before") <(sums) || { echo "generated files were stale; commit the new ones" >&2; exit 1; }
 	go mod tidy -diff
 
-lint: need-lint ## Check the Go, the shell scripts and the C
+lint: need-lint ## Check the Go, the shell scripts, the Python, the Java and the C
 	golangci-lint run --build-tags e2e,full ./...
 	go vet -tags e2e ./...
 	shellcheck scripts/* .ci/run
+	$(TOOLS)/venv/bin/ruff check --no-cache e2e/lab/programs
+	$(TOOLS)/venv/bin/ruff format --no-cache --check e2e/lab/programs
+	javac -Xlint -Werror -d bin/classes e2e/lab/programs/*.java
 	"$$(command -v clang-tidy-16 || echo clang-tidy)" --quiet internal/probe/bpf/probe.c -- -target bpfel -mcpu=v3 -O2 -Wno-c2x-extensions
 
 help: ## List the targets

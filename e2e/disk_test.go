@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -17,36 +16,8 @@ import (
 	"github.com/sqltime/sqltime/e2e/lab"
 )
 
-// cgroup is a control group of one controller, in whichever version the host mounts that.
-type cgroup struct {
-	dir string
-	v1  bool
-}
-
-func newCgroup(t *testing.T, v1Controller string, pid int) cgroup {
-	g, root := cgroup{}, "/sys/fs/cgroup"
-	if _, err := os.Stat(root + "/cgroup.controllers"); err != nil {
-		g.v1, root = true, root+"/"+v1Controller
-	}
-	g.dir = must(os.MkdirTemp(root, "sqltime-test-"))(t)
-	t.Cleanup(func() {
-		members, _ := os.ReadFile(g.dir + "/cgroup.procs")
-		for member := range strings.FieldsSeq(string(members)) {
-			_ = os.WriteFile(root+"/cgroup.procs", []byte(member), 0) // it may have exited since
-		}
-		check(t, os.Remove(g.dir))
-	})
-	g.set(t, "cgroup.procs", strconv.Itoa(pid))
-	return g
-}
-
-func (g cgroup) set(t *testing.T, file, value string) {
-	t.Helper()
-	check(t, os.WriteFile(g.dir+"/"+file, []byte(value), 0))
-}
-
-// slowDisk limits the reads or writes a second of one server.
-func slowDisk(t *testing.T, s *lab.Server, direction string, perSecond int) {
+// slowDisk limits one server's reads or writes, in "iops" or "bps".
+func slowDisk(t *testing.T, s *lab.Server, direction, measure string, perSecond int) {
 	var stat unix.Stat_t
 	check(t, unix.Stat(s.Dir, &stat))
 	device := fmt.Sprintf("%d:%d", unix.Major(stat.Dev), unix.Minor(stat.Dev))
@@ -54,9 +25,9 @@ func slowDisk(t *testing.T, s *lab.Server, direction string, perSecond int) {
 		device = strings.TrimSpace(string(whole))
 	}
 	if g := newCgroup(t, "blkio", s.PID); g.v1 {
-		g.set(t, "blkio.throttle."+direction+"_iops_device", fmt.Sprint(device, " ", perSecond))
+		g.set(t, "blkio.throttle."+direction+"_"+measure+"_device", fmt.Sprint(device, " ", perSecond))
 	} else {
-		g.set(t, "io.max", fmt.Sprintf("%s %ciops=%d", device, direction[0], perSecond))
+		g.set(t, "io.max", fmt.Sprintf("%s %c%s=%d", device, direction[0], measure, perSecond))
 	}
 }
 
@@ -67,29 +38,50 @@ func TestColdScan(t *testing.T) {
 		check(t, s.CreateDocuments())
 		check(t, errors.Join(s.Shutdown(), s.Launch(config)))
 		c := connect(t, s, lab.TCP)
-		slowDisk(t, s, "read", 200)
+		slowDisk(t, s, "read", "iops", 200)
 
-		const scan = "SELECT SUM(LENGTH(body)) FROM documents"
-		r := record(t, s.PID)
-		cold := do(t, c, scan)
-		report := r.stop(t)
-
-		// The fix: the data is in the cache.
-		r = record(t, s.PID)
-		warm := do(t, c, scan)
-		r.stop(t).noProblem(t)
-
-		q := report.query(t, "select sum")
-		near(t, "disk", q.Parts["disk"], cold-warm)
-		contains(t, report.problem(t, "disk-wait", q).Evidence, "for reads")
-		report.noProblem(t, "lock-wait")
+		coldScan(t, s, c)
 	})
+	t.Run("postgres", func(t *testing.T) {
+		config := lab.Config{Flavor: lab.Postgres}
+		s := startWith(t, config)
+		check(t, s.CreateDocuments())
+		check(t, s.Exec("VACUUM ANALYZE documents"))
+		check(t, errors.Join(s.Shutdown(), s.Launch(config)))
+		c := connect(t, s, lab.TCP)
+
+		// It reads through the page cache, which outlasts a restart, and reads ahead in large pieces.
+		var path string
+		check(t, c.QueryRowContext(t.Context(), "SELECT pg_relation_filepath('documents')").Scan(&path))
+		table := must(os.Open(s.Dir + "/data/" + path))(t)
+		check(t, errors.Join(unix.Fadvise(int(table.Fd()), 0, 0, unix.FADV_DONTNEED), table.Close()))
+		slowDisk(t, s, "read", "bps", 8<<20)
+		coldScan(t, s, c)
+	})
+}
+
+func coldScan(t *testing.T, s *lab.Server, c *lab.Client) {
+	const scan = "SELECT SUM(LENGTH(body)) FROM documents"
+	r := record(t, s.PID)
+	cold := do(t, c, scan)
+	report := r.stop(t)
+
+	// The fix: the data is in the cache.
+	r = record(t, s.PID)
+	warm := do(t, c, scan)
+	r.stop(t).noProblem(t)
+
+	q := report.query(t, "select sum")
+	near(t, "disk", q.Parts["disk"], cold-warm)
+	contains(t, report.problem(t, "disk-wait", q).Evidence, "for reads")
+	report.noProblem(t, "lock-wait")
 }
 
 func TestSlowCommits(t *testing.T) {
 	eachMySQL(t, func(t *testing.T, flavor lab.Flavor) {
 		slowCommits(t, start(t, flavor, "--innodb-flush-method=O_DIRECT"))
 	})
+	t.Run("postgres", func(t *testing.T) { slowCommits(t, start(t, lab.Postgres)) })
 	t.Run("pool", func(t *testing.T) { slowCommits(t, start(t, lab.MariaDB, "--thread-handling=pool-of-threads")) })
 }
 
@@ -116,7 +108,7 @@ func slowCommits(t *testing.T, s *lab.Server) {
 		return total
 	}
 	write()
-	slowDisk(t, s, "write", 40)
+	slowDisk(t, s, "write", "iops", 40)
 
 	r := record(t, s.PID)
 	took := write()
@@ -129,7 +121,13 @@ func slowCommits(t *testing.T, s *lab.Server) {
 	contains(t, report.problem(t, "disk-wait", q).Evidence, "synced")
 	report.noProblem(t, "lock-wait", "thread-pool-queue")
 
-	do(t, clients[0], "SET GLOBAL innodb_flush_log_at_trx_commit=0")
+	fix := "SET GLOBAL innodb_flush_log_at_trx_commit=0"
+	if s.Flavor == lab.Postgres {
+		fix = "SET synchronous_commit=off"
+	}
+	for _, c := range clients {
+		do(t, c, fix)
+	}
 	r = record(t, s.PID)
 	write()
 	r.stop(t).noProblem(t)

@@ -18,22 +18,35 @@ import (
 )
 
 func TestSlowClient(t *testing.T) {
-	eachMySQL(t, func(t *testing.T, flavor lab.Flavor) {
+	eachServer(t, func(t *testing.T, flavor lab.Flavor) {
 		s := start(t, flavor)
 		check(t, s.CreateDocuments())
-		for _, over := range []lab.Transport{lab.TCP, lab.Unix} {
-			t.Run(string(over), func(t *testing.T) { slowClient(t, s, connect(t, s, over), "select body from documents") })
+		for _, over := range []lab.Transport{lab.TCP, lab.TLS, lab.Unix} {
+			t.Run(string(over), func(t *testing.T) { slowClients(t, s, over) })
 		}
 	})
 	t.Run("pool", func(t *testing.T) {
 		s := start(t, lab.MariaDB, "--thread-handling=pool-of-threads")
 		check(t, s.CreateDocuments())
-		slowClient(t, s, connect(t, s, lab.TCP), "select body from documents")
+		for _, over := range []lab.Transport{lab.TCP, lab.TLS} {
+			t.Run(string(over), func(t *testing.T) { slowClients(t, s, over) })
+		}
 	})
 }
 
-func slowClient(t *testing.T, s *lab.Server, c *lab.Client, label string) {
-	r := record(t, s.PID)
+func slowClients(t *testing.T, s *lab.Server, over lab.Transport) {
+	t.Run("old connection", func(t *testing.T) {
+		c := connect(t, s, over)
+		slowClient(t, s, record(t, s.PID), c, "select body from documents")
+	})
+	t.Run("new connection", func(t *testing.T) {
+		r := record(t, s.PID)
+		slowClient(t, s, r, connect(t, s, over), "select body from documents")
+	})
+}
+
+// slowClient stages the incident for a recorder that is running, and then its control.
+func slowClient(t *testing.T, s *lab.Server, r *recorder, c *lab.Client, label string) *report {
 	pause := delay()
 	took := must(c.TimeSlowly(pause, lab.BigResult))(t)
 	report := r.stop(t)
@@ -47,6 +60,7 @@ func slowClient(t *testing.T, s *lab.Server, c *lab.Client, label string) {
 	r = record(t, s.PID)
 	do(t, c, lab.BigResult)
 	r.stop(t).noProblem(t)
+	return report
 }
 
 func TestStarvation(t *testing.T) {

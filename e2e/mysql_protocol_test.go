@@ -96,7 +96,7 @@ func TestQueryAttributes(t *testing.T) {
 		}
 		command := exec.Command(client, "--no-defaults", "--commands", "-S", s.Socket, "-u", lab.User, "-p"+lab.Password)
 		if flavor == lab.MariaDB {
-			command.Args = append(command.Args[:2], command.Args[3:]...)
+			command.Args[2] = "--skip-ssl"
 		}
 		command.Stdin = strings.NewReader(script)
 		r := record(t, s.PID)
@@ -134,7 +134,11 @@ func TestLiteralsAndPasswords(t *testing.T) {
 }
 
 func TestStrangersAreNotStatements(t *testing.T) {
-	s := start(t, lab.MariaDB, "--max-connect-errors=100000")
+	t.Run("mariadb", func(t *testing.T) { strangers(t, start(t, lab.MariaDB, "--max-connect-errors=100000")) })
+	t.Run("postgres", func(t *testing.T) { strangers(t, start(t, lab.Postgres)) })
+}
+
+func strangers(t *testing.T, s *lab.Server) {
 	r := record(t, s.PID)
 	for _, greeting := range []string{"", "GET / HTTP/1.1\r\nHost: db\r\n\r\n", "\x16\x03\x01\x00\x05hello", strings.Repeat("\xff", 5000)} {
 		for range 20 {

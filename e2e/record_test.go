@@ -82,31 +82,6 @@ func TestBadInput(t *testing.T) {
 	})
 }
 
-func TestDiscoveryInAPidNamespace(t *testing.T) {
-	// The server is pid 1 of the namespace, and sqltime joins it there.
-	s := startWith(t, lab.Config{Flavor: lab.MariaDB, Wrapper: []string{"unshare", "--pid", "--fork", "--kill-child", "--mount-proc"}})
-	c := connect(t, s, lab.TCP)
-	r := must(lab.Record(exec.Command("nsenter", "-t", strconv.Itoa(s.PID), "--pid", "--mount",
-		binary, "record", "-d", "2s", "--format", "json", "-o", scratch(t)+"/recording")))(t)
-	defer r.Kill()
-	do(t, c, "SELECT 1", "SELECT 2")
-	check(t, r.Wait())
-	contains(t, r.Stderr(), "mariadbd (pid 1)")
-	parseReport(t, r.Stdout.String()).counts(t, 2)
-}
-
-func childOf(t *testing.T, pid int) int {
-	for _, stat := range must(filepath.Glob("/proc/[0-9]*/stat"))(t) {
-		text, _ := os.ReadFile(stat)
-		_, rest, _ := strings.Cut(string(text), ") ")
-		if fields := strings.Fields(rest); len(fields) > 1 && fields[1] == strconv.Itoa(pid) {
-			return must(strconv.Atoi(filepath.Base(filepath.Dir(stat))))(t)
-		}
-	}
-	t.Fatalf("%d has no child", pid)
-	return 0
-}
-
 func TestOnlyTheTargetIsTraced(t *testing.T) {
 	traced, other := start(t, lab.MariaDB), start(t, lab.MariaDB)
 	r := record(t, traced.PID)

@@ -21,6 +21,8 @@ type suite struct {
 
 var suites = []suite{
 	{"mariadb", pointSelects{flavor: lab.MariaDB, slowLog: true}.measure},
+	{"mariadb-tls", pointSelects{flavor: lab.MariaDB, tls: true}.measure},
+	{"postgres", postgresSelects},
 	{"myisam-join", myisamJoin},
 	{"clock-query", clockQuery},
 	{"million-rows", millionRows},

@@ -18,20 +18,30 @@ const clients = 16
 type pointSelects struct {
 	flavor  lab.Flavor
 	slowLog bool
+	tls     bool
 }
 
 func (p pointSelects) measure(b *bench) ([]row, error) {
 	// The slow log must be on when the load connects, or switching it later does nothing.
 	log := filepath.Join(b.Dir, "slow.log")
-	s, err := b.Start(lab.Config{Flavor: p.flavor, Options: []string{"--slow-query-log", "--long-query-time=0", "--slow-query-log-file=" + log}})
+	options := []string{"--slow-query-log", "--long-query-time=0", "--slow-query-log-file=" + log}
+	if p.tls {
+		// The server then refuses a load that is not encrypted.
+		options = append(options, "--require-secure-transport=ON")
+	}
+	s, err := b.Start(lab.Config{Flavor: p.flavor, Options: options})
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	if _, err := lab.Output(s.Sysbench("oltp_point_select", "prepare")); err != nil {
+	sysbench := s.Sysbench
+	if p.tls {
+		sysbench = s.SysbenchOverTLS
+	}
+	if _, err := lab.Output(sysbench("oltp_point_select", "prepare")); err != nil {
 		return nil, err
 	}
-	load, err := lab.Spawn(s.Sysbench("oltp_point_select", "--db-ps-mode=disable", "--threads="+strconv.Itoa(clients), "--time=3600", "run"))
+	load, err := lab.Spawn(sysbench("oltp_point_select", "--db-ps-mode=disable", "--threads="+strconv.Itoa(clients), "--time=3600", "run"))
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -81,7 +82,7 @@ func (b *bench) paired(count func() (int64, error), treatments ...treatment) ([]
 	return rows, nil
 }
 
-// recording is the real `sqltime record`, writing included. It fails if a statement goes unrecorded.
+// recording is the real `sqltime record`, writing included. It fails if a statement or its text goes unrecorded.
 func (b *bench) recording(name string, pid int, flags ...string) treatment {
 	var cpuEach, memory []float64
 	var attaching, stopping time.Duration
@@ -102,6 +103,7 @@ func (b *bench) recording(name string, pid int, flags ...string) treatment {
 			stopping = max(stopping, time.Since(began))
 			var report struct {
 				Statements int64
+				Queries    []struct{ SQL string }
 				LostEvents int64 `json:"lost_events"`
 			}
 			if err := json.Unmarshal(r.Stdout.Bytes(), &report); err != nil {
@@ -110,6 +112,9 @@ func (b *bench) recording(name string, pid int, flags ...string) treatment {
 			// Those in flight when it attached are counted by the server as they end.
 			if report.Statements < ran-clients || report.LostEvents > 0 {
 				return fmt.Errorf("recorded %d of %d statements, and lost %d events", report.Statements, ran, report.LostEvents)
+			}
+			if len(report.Queries) == 0 || !strings.HasPrefix(report.Queries[0].SQL, "select") {
+				return fmt.Errorf("the load's text is missing from %v", report.Queries)
 			}
 			state := r.Command.ProcessState
 			cpuEach = append(cpuEach, float64(state.UserTime()+state.SystemTime()-atStart)/float64(report.Statements))

@@ -39,6 +39,10 @@ func (s *Server) writeCertificate() error {
 		return err
 	}
 	return errors.Join(
+		// sysbench looks for these names in its working directory.
+		os.Symlink(s.Certificate(), filepath.Join(s.Dir, "cacert.pem")),
+		os.Symlink(s.Certificate(), filepath.Join(s.Dir, "client-cert.pem")),
+		os.Symlink(s.Key(), filepath.Join(s.Dir, "client-key.pem")),
 		os.WriteFile(s.Certificate(), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o644),
 		os.WriteFile(s.Key(), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600))
 }

@@ -47,6 +47,8 @@ func serverBinary(flavor Flavor) (string, error) {
 // commonOptions keep a data directory small enough to copy for each test.
 func commonOptions(flavor Flavor, data string) []string {
 	options := []string{"--no-defaults", "--user=root", "--datadir=" + data, "--skip-name-resolve"}
+	// A server that starts deletes the temporary tables that it finds, another server's too.
+	options = append(options, "--tmpdir="+filepath.Dir(data))
 	if flavor == MySQL {
 		return append(options, "--innodb-redo-log-capacity=32M")
 	}
@@ -97,4 +99,11 @@ func (s *Server) Sysbench(args ...string) *exec.Cmd {
 		"--db-driver=mysql", "--mysql-host=127.0.0.1", "--mysql-port=" + strconv.Itoa(s.Port), "--mysql-user=" + User,
 		"--mysql-password=" + Password, "--mysql-db=" + Database, "--tables=1", "--table-size=10000",
 	}, args...)...)
+}
+
+// SysbenchOverTLS is Sysbench over TLS.
+func (s *Server) SysbenchOverTLS(args ...string) *exec.Cmd {
+	command := s.Sysbench(append([]string{"--mysql-ssl=on"}, args...)...)
+	command.Dir = s.Dir
+	return command
 }

@@ -31,6 +31,16 @@ func (l *Lab) Compile(name string, flags ...string) (string, error) {
 	return program, os.Chmod(dir, 0o755)
 }
 
+// Script writes out one of the files in programs/ that need no compiling, and returns its path.
+func (l *Lab) Script(name string) (string, error) {
+	source, err := programs.ReadFile("programs/" + name)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(l.Dir, name)
+	return path, os.WriteFile(path, source, 0o644)
+}
+
 // The cache's query with the clock read twice for each row, and with the time bound once.
 const (
 	ClockPerRow = "SELECT id FROM entries WHERE expires > now() ORDER BY expires - now() LIMIT 500"
