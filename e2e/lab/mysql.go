@@ -75,7 +75,7 @@ func (s *Server) mysqlCommand(options []string) ([]string, error) {
 	argv := append([]string{binary}, commonOptions(s.Flavor, s.data())...)
 	argv = append(argv, "--bind-address=127.0.0.1,::1", "--port="+strconv.Itoa(s.Port), "--socket="+s.Socket,
 		"--pid-file="+filepath.Join(s.Dir, "pid"), "--init-file="+initFile, "--max-allowed-packet=128M", "--local-infile=1",
-		"--ssl-cert="+s.Certificate(), "--ssl-key="+s.Key())
+		"--ssl-cert="+s.Certificate(), "--ssl-key="+s.Key(), "--ssl-ca="+s.Certificate())
 	if s.Flavor == MySQL {
 		argv = append(argv, "--mysqlx=OFF", "--skip-log-bin")
 	}
