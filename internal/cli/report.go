@@ -3,9 +3,11 @@ package cli
 import (
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/sqltime/sqltime/internal/join"
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/recording"
 	"github.com/sqltime/sqltime/internal/summary"
@@ -42,14 +44,28 @@ func reportCommand(streams Streams) *cobra.Command {
 }
 
 func summarize(inputs []string) (*summary.Summary, error) {
-	builder := summary.NewBuilder()
-	var all ledger.Facts
+	var opened []join.Input
 	for _, input := range inputs {
-		facts, err := recording.Read(input, builder)
+		facts, err := recording.ReadFacts(input)
 		if err != nil {
 			return nil, err
 		}
-		all.Merge(facts)
+		opened = append(opened, join.Input{Sides: facts.Sides, Read: func(sink ledger.Sink) (ledger.Facts, error) {
+			return recording.Read(input, sink)
+		}})
 	}
-	return builder.Finish(all), nil
+	builder := summary.NewBuilder()
+	facts, err := join.Read(opened, builder)
+	return builder.Finish(facts), err
+}
+
+// joined returns a new recording's summary with its two ends joined, if it has both. That takes reading it back.
+func joined(s *summary.Summary, dir string) *summary.Summary {
+	if slices.Contains(s.Facts.Sides, ledger.ClientSide) && slices.Contains(s.Facts.Sides, ledger.ServerSide) {
+		if both, err := summarize([]string{dir}); err == nil {
+			return both
+		}
+		s.Facts.Warnings = append(s.Facts.Warnings, "the recording could not be read back, so statements are counted at both ends")
+	}
+	return s
 }

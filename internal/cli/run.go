@@ -73,5 +73,5 @@ func run(ctx context.Context, streams Streams, flags *recorderFlags, argv []stri
 		status <- s
 	}()
 	s, err := r.run(ctx, &progress{})
-	return <-status, errors.Join(err, flags.report.write(streams.Err, s))
+	return <-status, errors.Join(err, flags.report.write(streams.Err, joined(s, r.dir)))
 }

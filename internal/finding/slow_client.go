@@ -22,6 +22,12 @@ func slowClient(s *summary.Summary) []Finding {
 		f.Fix = "Read all the rows first and process them after, or fetch fewer."
 		return []Finding{f}
 	}
+	if q.Side == ledger.ClientSide || q.Side == ledger.BothSides && len(q.Waits) == 0 {
+		f.Evidence = waited(&f, summary.SlowClient, "with its reply lying unread in the application's socket") +
+			" The application counts that as the database's time."
+		f.Fix = "Read the whole result first and process it after, or fetch fewer rows and columns."
+		return []Finding{f}
+	}
 	if q.Waits[summary.WaitKey{Reason: ledger.ForClientWrite}] > q.Waits[summary.WaitKey{Reason: ledger.ForClientRead}] {
 		f.Evidence = waited(&f, summary.SlowClient, "for the client to send the rest of its request")
 		f.Fix = "Have the data ready before starting the statement, and check the network from the client."

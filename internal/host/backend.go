@@ -1,6 +1,8 @@
 package host
 
 import (
+	"fmt"
+	"os"
 	"regexp"
 	"strings"
 
@@ -26,4 +28,19 @@ func Backend(pid int) (user, database string, id ledger.Count) {
 		user, database = match[1], match[2]
 	}
 	return user, database, id
+}
+
+// BackendState returns what a PostgreSQL backend's title says that it is doing.
+func BackendState(pid int) ledger.State {
+	title, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // one that has gone is doing nothing
+	activity := strings.Trim(backendTitle.ReplaceAllString(string(title), ""), " \x00")
+	switch {
+	case strings.HasPrefix(activity, "idle in transaction"):
+		return ledger.StateIdleInTransaction
+	case activity == "idle", activity == "":
+		return ledger.StateIdle
+	case strings.HasSuffix(activity, " waiting"):
+		return ledger.StateBlocked
+	}
+	return ledger.StateRunning
 }

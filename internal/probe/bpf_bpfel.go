@@ -185,6 +185,8 @@ type bpfSocketEvent struct {
 	Socket      uint64
 	Connected   uint64
 	Arrived     uint64
+	LastArrival uint64
+	PeerSocket  uint64
 	SocketSeq   uint32
 	Pid         uint32
 	Program     uint32
@@ -195,6 +197,10 @@ type bpfSocketEvent struct {
 	PeerPort    uint16
 	Fresh       bool
 	Established bool
+	Accepted    bool
+	Awaited     bool
+	BackedUp    bool
+	Unused      [5]uint8
 	Address     [16]uint8
 	PeerAddress [16]uint8
 	Path        [108]uint8
@@ -279,6 +285,7 @@ type bpfThread struct {
 	Socket          uint64
 	SocketAddress   uint64
 	SocketFd        uint64
+	PreemptedFd     uint64
 	FreeAt          uint64
 	FreeRunqueue    uint64
 	FreeThrottled   uint64
@@ -327,6 +334,7 @@ type bpfThread struct {
 		_             structs.HostLayout
 		Ssl           uint64
 		Buffer        uint64
+		CountAddress  uint64
 		SocketAddress uint64
 		Arrived       uint64
 		TcpSeq        uint32
@@ -334,8 +342,9 @@ type bpfThread struct {
 		Unsent        uint32
 		RecordSize    uint32
 		Reading       bool
+		Writing       bool
 		RecordBegun   bool
-		_             [6]byte
+		_             [5]byte
 	}
 	Step struct {
 		_         structs.HostLayout
@@ -422,6 +431,7 @@ const (
 	bpfMapConnectedAt          = "connected_at"
 	bpfMapEmbeddedStatements   = "embedded_statements"
 	bpfMapEvents               = "events"
+	bpfMapMutedSockets         = "muted_sockets"
 	bpfMapNamesSent            = "names_sent"
 	bpfMapNotices              = "notices"
 	bpfMapSockets              = "sockets"
@@ -448,8 +458,10 @@ const (
 	bpfProgOnSyscallEnter      = "on_syscall_enter"
 	bpfProgOnSyscallExit       = "on_syscall_exit"
 	bpfProgOnTlsRead           = "on_tls_read"
+	bpfProgOnTlsReadEx         = "on_tls_read_ex"
 	bpfProgOnTlsReadReturn     = "on_tls_read_return"
 	bpfProgOnTlsWrite          = "on_tls_write"
+	bpfProgOnTlsWriteReturn    = "on_tls_write_return"
 	bpfProgOnUnixStreamRead    = "on_unix_stream_read"
 	bpfProgOnUnixStreamSend    = "on_unix_stream_send"
 	bpfProgOnWaking            = "on_waking"
@@ -544,8 +556,10 @@ type bpfProgramSpecs struct {
 	OnSyscallEnter    *ebpf.ProgramSpec `ebpf:"on_syscall_enter"`
 	OnSyscallExit     *ebpf.ProgramSpec `ebpf:"on_syscall_exit"`
 	OnTlsRead         *ebpf.ProgramSpec `ebpf:"on_tls_read"`
+	OnTlsReadEx       *ebpf.ProgramSpec `ebpf:"on_tls_read_ex"`
 	OnTlsReadReturn   *ebpf.ProgramSpec `ebpf:"on_tls_read_return"`
 	OnTlsWrite        *ebpf.ProgramSpec `ebpf:"on_tls_write"`
+	OnTlsWriteReturn  *ebpf.ProgramSpec `ebpf:"on_tls_write_return"`
 	OnUnixStreamRead  *ebpf.ProgramSpec `ebpf:"on_unix_stream_read"`
 	OnUnixStreamSend  *ebpf.ProgramSpec `ebpf:"on_unix_stream_send"`
 	OnWaking          *ebpf.ProgramSpec `ebpf:"on_waking"`
@@ -560,6 +574,7 @@ type bpfMapSpecs struct {
 	ConnectedAt        *ebpf.MapSpec `ebpf:"connected_at"`
 	EmbeddedStatements *ebpf.MapSpec `ebpf:"embedded_statements"`
 	Events             *ebpf.MapSpec `ebpf:"events"`
+	MutedSockets       *ebpf.MapSpec `ebpf:"muted_sockets"`
 	NamesSent          *ebpf.MapSpec `ebpf:"names_sent"`
 	Notices            *ebpf.MapSpec `ebpf:"notices"`
 	Sockets            *ebpf.MapSpec `ebpf:"sockets"`
@@ -620,6 +635,7 @@ type bpfMaps struct {
 	ConnectedAt        *ebpf.Map `ebpf:"connected_at"`
 	EmbeddedStatements *ebpf.Map `ebpf:"embedded_statements"`
 	Events             *ebpf.Map `ebpf:"events"`
+	MutedSockets       *ebpf.Map `ebpf:"muted_sockets"`
 	NamesSent          *ebpf.Map `ebpf:"names_sent"`
 	Notices            *ebpf.Map `ebpf:"notices"`
 	Sockets            *ebpf.Map `ebpf:"sockets"`
@@ -632,6 +648,7 @@ func (m *bpfMaps) Close() error {
 		m.ConnectedAt,
 		m.EmbeddedStatements,
 		m.Events,
+		m.MutedSockets,
 		m.NamesSent,
 		m.Notices,
 		m.Sockets,
@@ -695,8 +712,10 @@ type bpfPrograms struct {
 	OnSyscallEnter    *ebpf.Program `ebpf:"on_syscall_enter"`
 	OnSyscallExit     *ebpf.Program `ebpf:"on_syscall_exit"`
 	OnTlsRead         *ebpf.Program `ebpf:"on_tls_read"`
+	OnTlsReadEx       *ebpf.Program `ebpf:"on_tls_read_ex"`
 	OnTlsReadReturn   *ebpf.Program `ebpf:"on_tls_read_return"`
 	OnTlsWrite        *ebpf.Program `ebpf:"on_tls_write"`
+	OnTlsWriteReturn  *ebpf.Program `ebpf:"on_tls_write_return"`
 	OnUnixStreamRead  *ebpf.Program `ebpf:"on_unix_stream_read"`
 	OnUnixStreamSend  *ebpf.Program `ebpf:"on_unix_stream_send"`
 	OnWaking          *ebpf.Program `ebpf:"on_waking"`
@@ -727,8 +746,10 @@ func (p *bpfPrograms) Close() error {
 		p.OnSyscallEnter,
 		p.OnSyscallExit,
 		p.OnTlsRead,
+		p.OnTlsReadEx,
 		p.OnTlsReadReturn,
 		p.OnTlsWrite,
+		p.OnTlsWriteReturn,
 		p.OnUnixStreamRead,
 		p.OnUnixStreamSend,
 		p.OnWaking,

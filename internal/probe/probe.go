@@ -179,6 +179,11 @@ func (p *Probe) PollThreads() error { return run(p.pollThreads) }
 // End is PollThreads for the last time: threads also give up their syscall counts and embedded statements.
 func (p *Probe) End() error { return errors.Join(p.variables.Ending.Set(true), p.PollThreads()) }
 
+// Mute stops the events of a socket that carries nothing of interest.
+func (p *Probe) Mute(socket uint64) error {
+	return p.maps.MutedSockets.Put(uint32(socket%uint64(p.maps.MutedSockets.MaxEntries())), socket)
+}
+
 // Lost is how many events found the buffer full.
 func (p *Probe) Lost() int64 {
 	var lost uint64

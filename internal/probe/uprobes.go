@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"unsafe"
 
@@ -23,6 +24,8 @@ const (
 	TLSRead          Hook = bpfProgOnTlsRead
 	TLSReadReturn    Hook = bpfProgOnTlsReadReturn
 	TLSWrite         Hook = bpfProgOnTlsWrite
+	TLSReadEx        Hook = bpfProgOnTlsReadEx
+	TLSWriteReturn   Hook = bpfProgOnTlsWriteReturn
 	// HoldForLibraries makes a traced process wait in its dynamic loader until its notice has been handled.
 	HoldForLibraries Hook = bpfProgOnLibraries
 )
@@ -57,7 +60,7 @@ func (p *Probe) AttachUprobes(file *os.File, pid int, uprobes []Uprobe) (Hooks, 
 	var hooks Hooks
 	for _, u := range uprobes {
 		attach := executable.Uprobe
-		if u.Hook == SQLiteStepReturn || u.Hook == TLSReadReturn {
+		if strings.HasSuffix(string(u.Hook), "_return") {
 			attach = executable.Uretprobe
 		}
 		hook, err := attach(string(u.Hook), p.programs[string(u.Hook)], &link.UprobeOptions{Address: u.Offset, PID: pid})

@@ -40,6 +40,17 @@ func Read(dir string, sink ledger.Sink) (ledger.Facts, error) {
 	return m.Facts, nil
 }
 
+// ReadFacts returns what a recording's manifest says.
+func ReadFacts(dir string) (ledger.Facts, error) {
+	root, err := openRoot(dir)
+	if err != nil {
+		return ledger.Facts{}, unreadable(dir, err)
+	}
+	defer release(root)
+	m, err := readManifest(root)
+	return m.Facts, err
+}
+
 // checkGaps tells segments that were deleted, which get a warning, from those that lost only their statements file.
 func checkGaps(root *os.Root, live []span, lastSegment int64) (warnings []string, err error) {
 	if len(live) == 0 {

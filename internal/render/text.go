@@ -141,6 +141,9 @@ func calls(n int64) string {
 
 func remarks(q *summary.Query) string {
 	var all []string
+	if q.Side == ledger.ClientSide {
+		all = append(all, "client side")
+	}
 	if q.Unfinished > 0 {
 		all = append(all, unit.Number(q.Unfinished)+" unfinished")
 	}

@@ -37,11 +37,12 @@ type Attribute struct{ Name, Value string }
 // Exchange is one request and its whole reply. It and its slices are valid only during the call that
 // receives it.
 type Exchange struct {
-	Kind   ledger.Kind
-	Name   string // for a Command, in lower case: "ping", "init db", "fetch"
-	Text   []byte // the SQL of an Execution or a Prepare
-	Hidden Hidden
-	Cut    bool // Text is only the start
+	Kind       ledger.Kind
+	Name       string // for a Command, in lower case: "ping", "init db", "fetch"
+	Text       []byte // the SQL of an Execution or a Prepare
+	Hidden     Hidden
+	Cut        bool   // Text is only the start
+	PreparedID uint32 // with PreparedEarlier, MySQL's id of the statement
 	// Memo is set for the execution of a prepared statement. It points to a slot that lives as long as that
 	// statement, where the receiver may keep what it derived from Text.
 	Memo *any

@@ -123,6 +123,8 @@ struct socket_event {
 	u64 socket;
 	u64 connected; /* when the client connected; 0 if unknown */
 	u64 arrived;   /* when the oldest unread byte came; 0 if there is none */
+	u64 last_arrival; /* to the jiffy; 0 for a Unix socket */
+	u64 peer_socket;  /* of a Unix socket */
 	u32 socket_seq;
 	u32 pid;
 	u32 program; /* the process that it was forked from without an exec, or itself */
@@ -133,6 +135,10 @@ struct socket_event {
 	u16 peer_port;
 	bool fresh; /* no read or send was missed */
 	bool established;
+	bool accepted;  /* the traced process is its server */
+	bool awaited;   /* a thread or an epoll set is waiting for it to be readable */
+	bool backed_up; /* its peer is not taking what was sent */
+	u8 unused[5];
 	u8 address[16];
 	u8 peer_address[16];
 	u8 path[108];

@@ -15,6 +15,7 @@ typedef _Bool bool;
 
 enum {
 	BPF_MAP_TYPE_HASH = 1,
+	BPF_MAP_TYPE_ARRAY = 2,
 	BPF_MAP_TYPE_LRU_HASH = 9,
 	BPF_MAP_TYPE_RINGBUF = 27,
 	BPF_MAP_TYPE_TASK_STORAGE = 29,
@@ -34,6 +35,7 @@ enum {
 #define IPPROTO_TCP 6
 #define TCP_ESTABLISHED 1
 #define TCP_LISTEN 10
+#define EPOLLIN 1
 #define MSG_PEEK 2
 #define EINTR 4
 #define EAGAIN 11
@@ -175,7 +177,12 @@ struct socket_wq {
 	struct wait_queue_head wait;
 };
 
+struct epoll_event {
+	u32 events;
+};
+
 struct epitem {
+	struct epoll_event event;
 	struct eventpoll *ep;
 };
 
@@ -211,7 +218,17 @@ struct sk_buff_head {
 	u32 qlen;
 };
 
+typedef struct {
+	int counter;
+} atomic_t;
+
+typedef struct refcount_struct {
+	atomic_t refs;
+} refcount_t;
+
 struct sock {
+	refcount_t sk_wmem_alloc;
+	int sk_sndbuf;
 	struct sock_common __sk_common;
 	struct sk_buff_head sk_receive_queue;
 	struct socket_wq *sk_wq;
@@ -248,6 +265,7 @@ struct tcp_sock {
 	u32 rcv_nxt;
 	u32 copied_seq;
 	u32 write_seq;
+	u32 snd_nxt;
 };
 
 struct sockaddr_un {

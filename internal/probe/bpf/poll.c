@@ -62,9 +62,7 @@ int poll_sockets(struct bpf_iter__task_file *ctx)
 	if (!s)
 		return 0;
 	s->seen_at = bpf_ktime_get_ns();
-	if (!s->accepted)
-		return 0;
-	if (!s->group)
+	if (s->accepted && !s->group)
 		s->group = group_of(sk);
 
 	u32 pid = local_id(BPF_CORE_READ(task, group_leader, thread_pid));

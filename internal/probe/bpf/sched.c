@@ -119,7 +119,8 @@ static __always_inline void switch_out(struct thread *t, struct task_struct *tas
 	if (runnable) {
 		t->wait = WAIT_CPU;
 		t->throttled = is_throttled(task);
-		t->preempted_in_send = t->owes && class_of(&call) >= SYSCALL_WRITE && call.args[0] == t->socket_fd;
+		t->preempted_in_send = class_of(&call) >= SYSCALL_WRITE;
+		t->preempted_fd = call.args[0];
 		return;
 	}
 

@@ -14,7 +14,7 @@ static __always_inline void handle_arrival(struct sock *sk)
 
 	struct socket_state *s = socket_at(sk);
 
-	if (s && s->accepted)
+	if (s)
 		note_arrival(s, sk, bpf_ktime_get_ns());
 }
 
@@ -32,16 +32,16 @@ static __always_inline void handle_io(struct sock *sk, int ret, int flags, const
 
 	struct socket_state *s = state_of(sk, sk->sk_socket->file->f_inode->i_ino);
 
-	if (!s || !s->accepted) {
+	if (!s || is_muted(s)) {
 		t->awaits = WAIT_NONE;
 		t->tls.socket_address = 0;
 		t->tls.unsent = 0;
 		return;
 	}
-	t->awaits = ret != -EAGAIN ? WAIT_NONE : reading ? WAIT_CLIENT_WRITE : WAIT_CLIENT_READ;
+	t->awaits = ret != -EAGAIN || !s->accepted ? WAIT_NONE : reading ? WAIT_CLIENT_WRITE : WAIT_CLIENT_READ;
 	if (reading ? ret == -EAGAIN : ret == 0)
 		return;
-	if (reading && !s->group && s->group_tries < GROUP_TRIES) {
+	if (reading && s->accepted && !s->group && s->group_tries < GROUP_TRIES) {
 		s->group_tries++;
 		s->group = group_of(sk);
 	}
@@ -51,11 +51,18 @@ static __always_inline void handle_io(struct sock *sk, int ret, int flags, const
 	struct syscall call;
 
 	read_syscall(task, &call);
-	t->socket_address = (u64)sk;
-	t->socket_fd = call.args[0];
+	if (s->accepted) {
+		t->socket_address = (u64)sk;
+		t->socket_fd = call.args[0];
+	}
 
 	struct tcp_sock *tcp = s->tcp ? bpf_skc_to_tcp_sock(sk) : NULL;
-	struct transfer x = {.from = source_of(&call), .len = max(ret, 0), .kind = reading ? EVENT_READ : EVENT_SEND};
+	struct transfer x = {
+		.from = source_of(&call),
+		.fd = call.args[0],
+		.len = max(ret, 0),
+		.kind = reading ? EVENT_READ : EVENT_SEND,
+	};
 
 	if (ret <= 0) {
 		x.kind = ret == -EAGAIN ? EVENT_STALL : EVENT_CLOSE;
@@ -71,7 +78,7 @@ static __always_inline void handle_io(struct sock *sk, int ret, int flags, const
 	} else {
 		x.tcp_seq = tcp ? tcp->write_seq - ret : 0;
 	}
-	if (!reading && t->tls.unsent && x.kind != EVENT_CLOSE)
+	if (!reading && t->tls.writing && t->tls.unsent && x.kind != EVENT_CLOSE)
 		swap_for_plaintext(&t->tls, &x, call.args[2]);
 	report_transfer(t, task, s, &x);
 }

@@ -23,17 +23,29 @@ static __always_inline bool has_unread(struct sock *sk)
 	return BPF_CORE_READ(sk, sk_receive_queue.qlen) > 0;
 }
 
-/* TCP remembers its last arrival to the jiffy. Of a Unix socket's, all that we know is that it has come. */
+static __always_inline bool is_muted(const struct socket_state *s)
+{
+	u32 slot = s->inode % MUTED;
+	u64 *inode = bpf_map_lookup_elem(&muted_sockets, &slot);
+
+	return inode && *inode == s->inode;
+}
+
+/* TCP remembers its last arrival to the jiffy. This is never too early. */
+static __always_inline u64 last_arrival(struct sock *sk, u64 now)
+{
+	u32 age = (u32)bpf_jiffies64() - BPF_CORE_READ((struct inet_connection_sock *)sk, icsk_ack.lrcvtime);
+
+	return now - min(age > 0 ? (age - 1) * config.jiffy : 0, now - 1);
+}
+
+/* Of a Unix socket's earlier arrival, all that we know is that it has come. */
 static __always_inline void recall_arrival(struct socket_state *s, struct sock *sk, u64 now)
 {
-	u32 age = 0;
-
-	if (s->tcp) {
+	if (s->tcp)
 		s->arrived_to = BPF_CORE_READ((struct tcp_sock *)sk, rcv_nxt);
-		age = (u32)bpf_jiffies64() - BPF_CORE_READ((struct inet_connection_sock *)sk, icsk_ack.lrcvtime);
-	}
 	if (has_unread(sk))
-		s->oldest_arrival = now - min(age > 0 ? (age - 1) * config.jiffy : 0, now - 1);
+		s->oldest_arrival = s->tcp ? last_arrival(sk, now) : now;
 }
 
 static const struct socket_state blank_socket;
@@ -85,9 +97,8 @@ static __always_inline struct socket_state *state_of(struct sock *sk, u64 inode)
 	return s && s->inode == inode ? s : NULL;
 }
 
-/* A thread pool keeps each group's sockets in one epoll set. So this tells that there is a pool, and which
- * statements compete for its threads. */
-static __always_inline u32 group_of(struct sock *sk)
+/* The epoll item that is first to wait on a socket, or NULL. */
+static __always_inline struct epitem *epoll_item(struct sock *sk)
 {
 	void *queue = BPF_CORE_READ(sk, sk_wq);
 	struct eppoll_entry *entry = (void *)BPF_CORE_READ((struct socket_wq *)queue, wait.head.next) -
@@ -95,10 +106,40 @@ static __always_inline u32 group_of(struct sock *sk)
 				     bpf_core_field_offset(struct eppoll_entry, wait);
 
 	if (!queue || (void *)BPF_CORE_READ(entry, whead) != queue + bpf_core_field_offset(struct socket_wq, wait))
-		return 0;
+		return NULL;
 
 	/* poll()'s entry passes the test above, but has a small number where epoll's has `base`. */
-	u64 set = (u64)BPF_CORE_READ(entry, base, ep);
+	struct epitem *item = BPF_CORE_READ(entry, base);
+
+	return (s64)item < 0 ? item : NULL;
+}
+
+/* A pool's epoll set stops waiting for a socket while a thread serves it. */
+static __always_inline bool is_awaited(struct sock *sk)
+{
+	struct epitem *item = epoll_item(sk);
+	struct socket_wq *queue = BPF_CORE_READ(sk, sk_wq);
+
+	if (item)
+		return BPF_CORE_READ(item, event.events) & EPOLLIN;
+	return BPF_CORE_READ(queue, wait.head.next) != __builtin_preserve_access_index(&queue->wait.head);
+}
+
+static __always_inline bool is_backed_up(const struct socket_state *s, struct sock *sk)
+{
+	struct tcp_sock *tcp = (struct tcp_sock *)sk;
+
+	if (s->tcp)
+		return BPF_CORE_READ(tcp, write_seq) != BPF_CORE_READ(tcp, snd_nxt);
+	return BPF_CORE_READ(sk, sk_wmem_alloc.refs.counter) >= BPF_CORE_READ(sk, sk_sndbuf);
+}
+
+/* A thread pool keeps each group's sockets in one epoll set. So this tells that there is a pool, and which
+ * statements compete for its threads. */
+static __always_inline u32 group_of(struct sock *sk)
+{
+	struct epitem *item = epoll_item(sk);
+	u64 set = (u64)BPF_CORE_READ(item, ep);
 
 	if (!set)
 		return 0;
@@ -106,7 +147,7 @@ static __always_inline u32 group_of(struct sock *sk)
 	return (set * 0x9e3779b97f4a7c15ULL) >> 32 | 1;
 }
 
-static __always_inline void send_socket(struct sock *sk, struct socket_state *s, u32 pid, u32 program, u64 now)
+static __noinline void send_socket(struct sock *sk, struct socket_state *s, u32 pid, u32 program, u64 now)
 {
 	struct socket_event *e = reserve(sizeof(*e), EVENT_SOCKET, 0, now);
 
@@ -122,13 +163,20 @@ static __always_inline void send_socket(struct sock *sk, struct socket_state *s,
 	e->group = s->group;
 	e->family = BPF_CORE_READ(sk, __sk_common.skc_family);
 	e->fresh = s->fresh;
+	e->accepted = s->accepted;
+	e->awaited = is_awaited(sk);
+	e->backed_up = is_backed_up(s, sk);
+	e->last_arrival = s->tcp ? last_arrival(sk, now) : 0;
 	e->established = BPF_CORE_READ(sk, __sk_common.skc_state) == TCP_ESTABLISHED;
 	e->port = BPF_CORE_READ(sk, __sk_common.skc_num);
 	e->peer_port = bpf_ntohs(BPF_CORE_READ(sk, __sk_common.skc_dport));
 	if (!s->tcp) {
 		e->peer_pid = local_id(BPF_CORE_READ(sk, sk_peer_pid));
+		struct sock *peer = BPF_CORE_READ((struct unix_sock *)sk, peer), *server = s->accepted ? sk : peer;
+
+		e->peer_socket = BPF_CORE_READ(peer, sk_socket, file, f_inode, i_ino);
 		e->path[0] = 0;
-		bpf_probe_read_kernel_str(e->path, 108, BPF_CORE_READ((struct unix_sock *)sk, addr)->name[0].sun_path);
+		bpf_probe_read_kernel_str(e->path, 108, BPF_CORE_READ((struct unix_sock *)server, addr)->name[0].sun_path);
 	} else if (e->family == AF_INET) {
 		bpf_core_read(e->address, 4, &sk->__sk_common.skc_rcv_saddr);
 		bpf_core_read(e->peer_address, 4, &sk->__sk_common.skc_daddr);

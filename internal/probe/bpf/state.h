@@ -67,13 +67,14 @@ struct step {
 /* The SSL_read or SSL_write that a thread is in, or was last in. */
 struct tls_call {
 	u64 ssl, buffer;
-	u64 socket_address; /* where it last read from; 0 if that was not a client's socket */
+	u64 count_address;  /* where SSL_read_ex puts its count; 0 for SSL_read */
+	u64 socket_address; /* where it last read from; 0 if that is not followed */
 	u64 arrived;        /* of the record being read */
 	u32 tcp_seq;
 	u32 len;
 	u32 unsent;      /* of a write */
 	u32 record_size; /* of the record being sent; 0 between two */
-	bool reading;
+	bool reading, writing;
 	bool record_begun; /* this read has taken bytes from the socket */
 };
 
@@ -85,6 +86,7 @@ struct thread {
 	u64 socket;
 	u64 socket_address;
 	u64 socket_fd;
+	u64 preempted_fd;
 
 	/* When it last woke, read or sent, and its clocks then. */
 	u64 free_at, free_runqueue, free_throttled;
@@ -170,6 +172,16 @@ struct {
 	__type(key, u64);
 	__type(value, struct socket_state);
 } sockets SEC(".maps");
+
+#define MUTED 4096
+
+/* The inodes of sockets that the user side has found to carry something else. A collision only undoes that. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, MUTED);
+	__type(key, u32);
+	__type(value, u64);
+} muted_sockets SEC(".maps");
 
 /* The first test spares nearly every other task on the host a helper call. */
 static __always_inline struct thread *traced(struct task_struct *task)

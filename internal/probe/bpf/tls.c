@@ -51,7 +51,7 @@ static __always_inline void swap_for_plaintext(struct tls_call *tls, struct tran
 	tls->unsent -= len;
 }
 
-static __always_inline void enter_tls(const bool reading)
+static __always_inline void enter_tls(const bool reading, const bool counted)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *t = traced(task);
@@ -74,21 +74,41 @@ static __always_inline void enter_tls(const bool reading)
 	tls->ssl = call.args[0];
 	tls->buffer = call.args[1];
 	tls->len = len;
+	tls->count_address = counted ? call.args[3] : 0;
 	tls->reading = reading;
+	tls->writing = !reading;
 	tls->record_begun = false;
 }
 
 SEC("uprobe")
 int on_tls_read(void *ctx)
 {
-	enter_tls(true);
+	enter_tls(true, false);
 	return 0;
 }
 
 SEC("uprobe")
 int on_tls_write(void *ctx)
 {
-	enter_tls(false);
+	enter_tls(false, false);
+	return 0;
+}
+
+SEC("uprobe")
+int on_tls_read_ex(void *ctx)
+{
+	enter_tls(true, true);
+	return 0;
+}
+
+/* Only clients get this one. Some have OpenSSL write to memory, and send that themselves later. */
+SEC("uretprobe")
+int on_tls_write_return(void *ctx)
+{
+	struct thread *t = traced(bpf_get_current_task_btf());
+
+	if (t)
+		t->tls.writing = false;
 	return 0;
 }
 
@@ -107,6 +127,8 @@ int on_tls_read_return(void *ctx)
 	s32 len = call.result;
 
 	tls->reading = false;
+	if (len > 0 && tls->count_address)
+		bpf_probe_read_user(&len, sizeof(len), (void *)tls->count_address);
 	if (len <= 0)
 		return 0;
 

@@ -10,6 +10,7 @@
 struct transfer {
 	struct source from;
 	u64 arrived;
+	u64 fd;
 	u32 len;
 	u32 tcp_seq;
 	enum event_kind kind;
@@ -17,13 +18,13 @@ struct transfer {
 	bool more_follows; /* a read got all that it asked for, and more is waiting */
 };
 
-/* The client that a reply wakes often takes the sender's CPU before the send returns. The reply was handed
+/* The peer that a send wakes often takes the sender's CPU before the send returns. The bytes were handed
  * over by then, so the event is dated back, and that wait falls to whatever the thread does next. */
-static __always_inline void date_back(struct io_event *e, struct thread *t)
+static __always_inline void date_back(struct io_event *e, struct thread *t, u64 fd)
 {
 	u64 waited = t->on_at - t->off_at;
 
-	if (!t->preempted_in_send || e->header.at - t->on_at > RETURN_TIME)
+	if (!t->preempted_in_send || t->preempted_fd != fd || e->header.at - t->on_at > RETURN_TIME)
 		return;
 	e->header.at = t->off_at;
 	e->clocks.runqueue -= waited;
@@ -53,12 +54,13 @@ static __always_inline void report_transfer(struct thread *t, struct task_struct
 {
 	bool reading = x->kind == EVENT_READ;
 
-	if (reading && hold_header(s, x))
+	if (reading && s->accepted && hold_header(s, x))
 		return;
 
 	u64 now = bpf_ktime_get_ns();
 
-	send_tallies(t, now);
+	if (s->accepted)
+		send_tallies(t, now);
 	if (t->wait != WAIT_NONE) {
 		t->clocks.unknown += now - t->off_at;
 		t->wait = WAIT_NONE;
@@ -72,7 +74,7 @@ static __always_inline void report_transfer(struct thread *t, struct task_struct
 		.lead_runqueue = t->clocks.runqueue - t->free_runqueue,
 		.handed_runqueue = t->handed_runqueue,
 		.socket_seq = ++s->seq,
-		.thread_seq = ++t->seq,
+		.thread_seq = t->seq += s->accepted,
 		.len = x->len,
 		.tcp_seq = x->tcp_seq,
 		.group = s->group,
@@ -91,9 +93,8 @@ static __always_inline void report_transfer(struct thread *t, struct task_struct
 		e.held = s->held;
 		e.before = s->held_bytes;
 		s->held = 0;
-		t->storage = (struct storage_run){};
-	} else if (x->kind == EVENT_SEND) {
-		date_back(&e, t);
+	} else if (x->kind == EVENT_SEND && (s->reading || s->seq == 1)) {
+		date_back(&e, t, x->fd);
 	}
 	if (s->reading != reading)
 		s->turn_bytes = 0;
@@ -102,12 +103,17 @@ static __always_inline void report_transfer(struct thread *t, struct task_struct
 	s->seen_at = now;
 	s->reading = reading;
 	s->turn_bytes += e.len;
+	t->preempted_in_send = false;
+	/* A thread works for the sockets that it serves, not for those that it is a client of. */
+	if (!s->accepted)
+		return;
+	if (reading)
+		t->storage = (struct storage_run){};
 	mark_free(t, e.header.at, false);
 	t->free_runqueue = e.clocks.runqueue;
 	t->socket = s->inode;
 	t->owes = reading;
 	t->pooled = s->group != 0;
-	t->preempted_in_send = false;
 	t->timed_out = false;
 	t->parked = false;
 }

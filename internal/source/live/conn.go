@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/sqltime/sqltime/internal/fingerprint"
 	"github.com/sqltime/sqltime/internal/host"
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/probe"
@@ -22,21 +23,29 @@ const (
 
 // conn is one socket. State is kept by socket, since under a pool any thread may serve it.
 type conn struct {
-	socket  uint64
-	info    *ledger.Connection
-	process *process
-	decoder wire.Decoder
-	seq     uint32
-	group   uint32
-	tcp     bool
-	fresh   bool
+	socket         uint64
+	info           *ledger.Connection
+	process        *process
+	decoder        wire.Decoder
+	seq            uint32
+	group          uint32
+	dialect        func() fingerprint.Dialect
+	client         bool   // the traced process is its client
+	nextSeq        uint32 // see standInSeq
+	glance         glance
+	lastQuery      *ledger.Query
+	earlier        map[uint32]*ledger.Query // of statements prepared before we attached
+	ignored, asked bool                     // by Options.Ignore
+	muted          bool
+	tcp            bool
+	fresh          bool
 
 	connected time.Duration // until its first event; 0 if unknown
 	polled    time.Duration
-	requested bool // a read has been seen
+	requested bool // a request has been seen
 	answered  bool // an exchange has been seen
 	stalled   bool // its last send found the buffers full
-	lastSend  int  // the length of its last event, if that was a send
+	lastSend  int  // the length of its last event, if that was part of a reply
 
 	mark    ledger.Mark // its running totals, as of its last event
 	lastEnd ledger.Mark // of the exchange before the open one
@@ -58,7 +67,7 @@ func (c *conn) busy() bool { return c.decoder.Current() != nil }
 
 // settle ends a reply whose end could not be read, if its last send looks like a last one.
 func (t *tracker) settle(c *conn) {
-	if !c.stalled && c.lastSend > 0 && c.lastSend < c.process.protocol().flushSize {
+	if !c.stalled && c.lastSend > 0 && c.lastSend < c.process.flushSize() {
 		c.decoder.Settle()
 		t.sendBatch(c)
 	}
@@ -90,8 +99,14 @@ func (t *tracker) Socket(e *probe.SocketEvent) {
 	c.polled = time.Duration(e.Header.At)
 	t.checkSeq(c, e.SocketSeq)
 	t.setGroup(c, e.Group)
-	if t.stopping {
-		t.reportUnread(c, time.Duration(e.Arrived), c.polled)
+	c.glance = glance{time.Duration(e.Arrived), time.Duration(e.LastArrival), e.Awaited, e.BackedUp}
+	switch {
+	case !t.stopping || c.muted:
+	case c.client:
+		c.catchUp(c.glance.unreadSince, c.polled)
+		c.frozen = true
+	default:
+		t.reportUnread(c, c.glance.unreadSince, c.polled)
 	}
 }
 
@@ -99,32 +114,64 @@ func (t *tracker) open(e *probe.SocketEvent) *conn {
 	t.lastConnection++
 	c := &conn{
 		socket: e.Socket, seq: e.SocketSeq, process: t.processes.get(int(e.Program)),
-		tcp: e.Family != unix.AF_UNIX, fresh: e.Fresh && e.SocketSeq == 0,
+		client: !e.Accepted, tcp: e.Family != unix.AF_UNIX, fresh: e.Fresh && e.SocketSeq == 0,
 		info: &ledger.Connection{ID: t.lastConnection, PID: int(e.Pid)},
 	}
 	c.info.Client, c.info.Server = addresses(e)
-	if c.process.server == host.Postgres && !c.fresh {
+	if clientSocket := e.PeerSocket; !c.tcp && c.fresh {
+		if c.client {
+			clientSocket = e.Socket
+		}
+		c.nextSeq = firstStandInSeq(clientSocket)
+	}
+	if c.process.server == host.Postgres && !c.fresh && !c.client {
 		c.info.User, c.info.Database, c.info.ServerID = t.processes.backend(c.info.PID)
 	}
 	if c.fresh && e.Connected != 0 {
 		c.connected = time.Duration(e.Connected)
 		c.info.Opened = t.wallZero.Add(c.connected)
 	}
-	c.decoder = c.process.protocol().decoder(wire.Options{
-		Fresh: c.fresh, Trusted: c.process.servesSQLOn(c.info.Server), KeepParams: t.keepLiterals,
+	port := e.Port
+	if c.client {
+		port = e.PeerPort
+	}
+	c.decoder, c.dialect = c.process.decoder(port, wire.Options{
+		Fresh: c.fresh, Trusted: c.process.servesSQLOn(c.info.Server), KeepParams: t.options.KeepLiterals,
 		Emit: func(x *wire.Exchange) { t.emit(c, x) },
 	})
+	// What a server sends to another, as a replica or for a foreign table, is not its clients' statements.
+	if c.client && c.process.server != host.NoServer {
+		t.mute(c)
+	}
 	t.conns[e.Socket] = c
 	return c
+}
+
+func (t *tracker) mute(c *conn) {
+	if !c.muted {
+		c.muted, t.toMute = true, append(t.toMute, c.socket)
+	}
+}
+
+// ignores reports whether a connection is one that the caller asked to leave out.
+func (t *tracker) ignores(c *conn) bool {
+	if !c.asked && t.options.Ignore != nil {
+		c.asked, c.ignored = true, t.options.Ignore(c.describe())
+	}
+	return c.ignored
 }
 
 func addresses(e *probe.SocketEvent) (client, server string) {
 	if e.Family == unix.AF_UNIX {
 		path, _, _ := bytes.Cut(e.Path[:], []byte{0})
-		if e.PeerPid == 0 {
+		pid := e.PeerPid
+		if !e.Accepted {
+			pid = e.Pid
+		}
+		if pid == 0 {
 			return "local", string(path)
 		}
-		return "pid " + strconv.Itoa(int(e.PeerPid)), string(path)
+		return "pid " + strconv.Itoa(int(pid)), string(path)
 	}
 	format := func(address [16]byte, port uint16) string {
 		ip := netip.AddrFrom16(address).Unmap()
@@ -133,12 +180,15 @@ func addresses(e *probe.SocketEvent) (client, server string) {
 		}
 		return netip.AddrPortFrom(ip, port).String()
 	}
+	if !e.Accepted {
+		return format(e.Address, e.Port), format(e.PeerAddress, e.PeerPort)
+	}
 	return format(e.PeerAddress, e.PeerPort), format(e.Address, e.Port)
 }
 
 func (t *tracker) setGroup(c *conn, group uint32) {
-	// A PostgreSQL backend has an epoll set too, of its own.
-	if group != c.group && c.process.server != host.Postgres {
+	// PostgreSQL's backends and other programs have epoll sets too.
+	if group != c.group && c.process.server == host.MySQL {
 		c.group = group
 		c.process.pooled = true
 	}
@@ -170,20 +220,20 @@ func (t *tracker) end(c *conn) {
 	if c.thread != nil {
 		c.thread.leave(false)
 	}
-	if s := c.decoder.Session(); !c.answered && !s.Foreign && s.Resyncs > 1 {
+	if s := c.decoder.Session(); !c.answered && !s.Foreign && s.Resyncs > 1 && !c.client && c.process.server != host.NoServer {
 		t.unfollowed++
 	}
 	delete(t.conns, c.socket)
 }
 
 func (t *tracker) close(c *conn) {
-	if c.hold.open || !c.hold.known {
+	if !c.client && !c.muted && (c.hold.open || !c.hold.known) {
 		closing := t.holding(c, c.mark.At)
 		closing.by.to += closingTime
 		t.releases.add(closing)
 	}
 	t.end(c)
-	if c.answered && !t.stopping {
+	if c.answered && !c.ignored && !t.stopping {
 		info := *c.describe()
 		info.Closed = t.wallZero.Add(max(c.mark.At, c.polled))
 		t.sink.Connection(&info)

@@ -21,19 +21,27 @@ func inspect(f *os.File, path string, inServer, ofCommand bool) *library {
 	if err != nil || !elf.Is64Bit() {
 		return lib
 	}
-	at := elf.Functions("_dl_debug_state", "sqlite3_step", "sqlite3_reset", "sqlite3_finalize", "SSL_read", "SSL_write")
+	at := elf.Functions("_dl_debug_state", "sqlite3_step", "sqlite3_reset", "sqlite3_finalize",
+		"SSL_read", "SSL_write", "SSL_read_ex", "SSL_write_ex")
 	has := func(function string) bool { return at[function] != 0 }
 	add := func(hook probe.Hook, function string) {
 		if has(function) {
 			lib.uprobes = append(lib.uprobes, probe.Uprobe{Hook: hook, Offset: at[function]})
 		}
 	}
-	if inServer {
-		if lib.tls = has("SSL_read") && has("SSL_write"); lib.tls {
-			add(probe.TLSWrite, "SSL_write")
-			add(probe.TLSReadReturn, "SSL_read")
-			add(probe.TLSRead, "SSL_read")
+	if lib.tls = has("SSL_read") && has("SSL_write"); lib.tls {
+		add(probe.TLSReadReturn, "SSL_read")
+		if !inServer {
+			add(probe.TLSWriteReturn, "SSL_write")
+			add(probe.TLSWriteReturn, "SSL_write_ex")
+			add(probe.TLSReadReturn, "SSL_read_ex")
+			add(probe.TLSWrite, "SSL_write_ex")
+			add(probe.TLSReadEx, "SSL_read_ex")
 		}
+		add(probe.TLSWrite, "SSL_write")
+		add(probe.TLSRead, "SSL_read")
+	}
+	if inServer {
 		return lib
 	}
 	if ofCommand {

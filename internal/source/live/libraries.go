@@ -191,9 +191,9 @@ func (l *libraries) whyEncrypted() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.tlsProbed {
-		return "they began before the TLS library was probed, or went through another library"
+		return "they began before the TLS library was probed, or did not go through its own reads and sends"
 	}
-	return "the server has no OpenSSL with SSL_read and SSL_write that could be probed; it may be built in and stripped, or be another library"
+	return "the process has no OpenSSL with SSL_read and SSL_write that could be probed; it may be built in and stripped, or be another library"
 }
 
 func (l *libraries) allWarnings() []string {

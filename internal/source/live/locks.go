@@ -115,7 +115,7 @@ func (t *tracker) otherCommitters(waiter *conn, waker uint64, wait span, woken t
 		add(r)
 	}
 	for _, c := range t.conns {
-		if c.lastSend == 0 && c.busy() {
+		if c.lastSend == 0 && !c.client && c.busy() {
 			add(new(t.holding(c, woken)))
 		}
 	}
@@ -147,7 +147,7 @@ func (t *tracker) claimUnendedLock(c *conn, s *ledger.Statement) {
 	var open []release
 	certain := true
 	for _, other := range t.conns {
-		if other == c || other.process.server != c.process.server || other.decoder.Session().Foreign {
+		if other == c || other.client || other.ignored || other.process.server != c.process.server || other.decoder.Session().Foreign {
 			continue
 		}
 		if r := t.holding(other, wait.to); r.since <= wait.from {

@@ -7,6 +7,7 @@ import (
 	"github.com/sqltime/sqltime/internal/host"
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/wire"
+	"github.com/sqltime/sqltime/internal/wire/either"
 	"github.com/sqltime/sqltime/internal/wire/mysql"
 	"github.com/sqltime/sqltime/internal/wire/postgres"
 )
@@ -21,10 +22,11 @@ type process struct {
 
 // processes looks up each process once.
 type processes struct {
-	lookUp      func(pid int) (ledger.Process, host.Server)
-	backend     func(pid int) (user, database string, id ledger.Count)
-	byPID       map[int]*process
-	countsReads bool // the kernel keeps I/O counters for tasks
+	lookUp       func(pid int) (ledger.Process, host.Server)
+	backend      func(pid int) (user, database string, id ledger.Count)
+	backendState func(pid int) ledger.State
+	byPID        map[int]*process
+	countsReads  bool // the kernel keeps I/O counters for tasks
 }
 
 func (ps *processes) get(pid int) *process {
@@ -37,23 +39,24 @@ func (ps *processes) get(pid int) *process {
 	return p
 }
 
-// protocol is how a kind of server talks.
-type protocol struct {
-	decoder   func(wire.Options) wire.Decoder
-	dialect   fingerprint.Dialect
-	flushSize int // it sends a reply's bytes when this many are buffered, or at its end
+// decoder returns one for a connection of the process, and a function that gives the dialect of its statements.
+func (p *process) decoder(port uint16, o wire.Options) (wire.Decoder, func() fingerprint.Dialect) {
+	switch p.server {
+	case host.MySQL:
+		return mysql.New(o), func() fingerprint.Dialect { return fingerprint.MySQL }
+	case host.Postgres:
+		return postgres.New(o), func() fingerprint.Dialect { return fingerprint.Postgres }
+	}
+	d := either.New(o, port)
+	return d, d.Dialect
 }
 
-var (
-	mysqlProtocol    = protocol{func(o wire.Options) wire.Decoder { return mysql.New(o) }, fingerprint.MySQL, 16 << 10}
-	postgresProtocol = protocol{func(o wire.Options) wire.Decoder { return postgres.New(o) }, fingerprint.Postgres, 8 << 10}
-)
-
-func (p *process) protocol() *protocol {
-	if p.server == host.Postgres {
-		return &postgresProtocol
+// flushSize is how much of a reply a server buffers before it sends, unless the reply has ended.
+func (p *process) flushSize() int {
+	if p.server == host.MySQL {
+		return 16 << 10
 	}
-	return &mysqlProtocol
+	return 8 << 10
 }
 
 // otherServices are where a MySQL server speaks something else: the X protocol, group replication and Galera.

@@ -34,6 +34,10 @@ type Options struct {
 	Command      string
 	Syscalls     bool
 	KeepLiterals bool
+	// Ignore, if set, is asked once for each connection whether to leave its statements out.
+	Ignore func(*ledger.Connection) bool
+	// Prepared, if set, returns the text of a statement that was prepared before we attached, or nil. It must not block.
+	Prepared func(c *ledger.Connection, id string) []byte
 }
 
 // Session is a recording in progress.
@@ -49,7 +53,8 @@ type Session struct {
 // Attach starts tracing. Statements go to the sink during Run.
 func Attach(o Options, sink ledger.Sink) (*Session, error) {
 	s := &Session{facts: ledger.Facts{Host: host.Describe()}, command: o.Command}
-	ps := &processes{lookUp: host.DescribeProcess, backend: host.Backend, byPID: map[int]*process{}, countsReads: host.CountsReads()}
+	ps := &processes{lookUp: host.DescribeProcess, backend: host.Backend, backendState: host.BackendState,
+		byPID: map[int]*process{}, countsReads: host.CountsReads()}
 	for _, pid := range o.PIDs {
 		target, err := host.Open(pid)
 		if err != nil {
@@ -72,7 +77,7 @@ func Attach(o Options, sink ledger.Sink) (*Session, error) {
 		return nil, errors.Join(fmt.Errorf("%s: %w", subject, err), s.Close())
 	}
 	s.facts.Started = time.Now()
-	s.tracker = newTracker(sink, o.KeepLiterals, ps, probe.Now())
+	s.tracker = newTracker(sink, o, ps, probe.Now())
 	s.tracker.samplePeriod = options.SamplePeriod()
 	s.setWallClock()
 	return s, nil
@@ -120,6 +125,12 @@ func (s *Session) follow(ctx context.Context, tick func() error) error {
 		if !s.probe.Drain(s.tracker) {
 			time.Sleep(time.Millisecond)
 		}
+		for _, socket := range s.tracker.toMute {
+			if err := s.probe.Mute(socket); err != nil {
+				return err
+			}
+		}
+		s.tracker.toMute = s.tracker.toMute[:0]
 		if s.command == "" && !slices.ContainsFunc(s.targets, (*host.Handle).Alive) {
 			return nil
 		}
@@ -181,6 +192,7 @@ func (s *Session) Facts() ledger.Facts {
 	if f.Ended.IsZero() {
 		f.Ended = time.Now()
 	}
+	f.Sides = s.tracker.sides
 	f.LostEvents, f.Warnings = s.probe.Lost(), s.libraries.allWarnings()
 	for _, target := range s.targets {
 		p := s.tracker.processes.get(target.PID).Process

@@ -39,7 +39,7 @@ func (stageSink) Connection(*ledger.Connection)    {}
 func newStage() *stage {
 	s := &stage{now: time.Hour, socketSeq: map[uint64]uint32{}, threadSeq: map[uint32]uint32{}, clocks: map[uint32]probe.Clocks{}}
 	lookUp := func(pid int) (ledger.Process, host.Server) { return ledger.Process{PID: pid}, host.MySQL }
-	s.tracker = newTracker(stageSink{s}, false, &processes{lookUp: lookUp, byPID: map[int]*process{}}, s.now)
+	s.tracker = newTracker(stageSink{s}, Options{}, &processes{lookUp: lookUp, byPID: map[int]*process{}}, s.now)
 	for socket := uint64(1); socket <= 3; socket++ {
 		s.pollSocket(socket, 0)
 		s.read(99, socket, lead{}, "do 0")
@@ -116,7 +116,7 @@ func (s *stage) sync(tid uint32, d time.Duration) {
 // pollSocket finds a request that has lain unread for so long, or none.
 func (s *stage) pollSocket(socket uint64, unread time.Duration) {
 	e := probe.SocketEvent{
-		Header: s.header(0, 0), Socket: socket, SocketSeq: s.socketSeq[socket], Pid: 812, Group: 1,
+		Header: s.header(0, 0), Socket: socket, SocketSeq: s.socketSeq[socket], Pid: 812, Group: 1, Accepted: true,
 		Family: unix.AF_INET, Port: 3306, Established: true,
 	}
 	if unread > 0 {

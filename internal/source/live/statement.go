@@ -1,6 +1,7 @@
 package live
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/sqltime/sqltime/internal/fingerprint"
@@ -33,11 +34,16 @@ func (t *tracker) emit(c *conn, x *wire.Exchange) {
 	if c.lastEnd.At > x.Read.At {
 		from = &c.lastEnd
 	}
+	if c.client {
+		s.Side, s.Measured, from = ledger.ClientSide, ledger.ClientParts, &x.Arrived
+	}
 	s.Parts.Sub(&from.Parts)
 	s.Parts[ledger.Queue] += from.At - x.Arrived.At
 	s.OwnQueue = min(max(c.lastEnd.At-x.Arrived.At, 0), s.Parts[ledger.Queue])
 	s.Throttled = min(max(end.Throttled-from.Throttled, 0), s.Parts[ledger.Runqueue])
-	t.setReads(s, from, end)
+	if !c.client {
+		t.setReads(s, from, end)
+	}
 	working, began := span{max(x.Read.At, c.lastEnd.At), end.At}, x.Read.Parts
 	if from == &c.lastEnd {
 		began = from.Parts
@@ -50,7 +56,7 @@ func (t *tracker) emit(c *conn, x *wire.Exchange) {
 		return
 	}
 	s.Query, s.Tags = t.queryOf(c, x), x.Tags()
-	if x.Hidden == wire.Encrypted && x.Kind == ledger.Execution {
+	if x.Hidden == wire.Encrypted && x.Kind == ledger.Execution && !t.ignores(c) {
 		t.encrypted++
 	}
 	if s.Text = t.literalText(x); s.Text != "" {
@@ -62,7 +68,7 @@ func (t *tracker) emit(c *conn, x *wire.Exchange) {
 	if len(t.batch) > 0 && t.batch[0].End() != s.End() {
 		t.sendBatch(c)
 	}
-	if len(t.batch) == 0 && !c.busy() {
+	if len(t.batch) == 0 && (c.client || !c.busy()) {
 		t.sendOn(c, s, &c.work)
 		return
 	}
@@ -79,8 +85,14 @@ func (t *tracker) sendOn(c *conn, s *ledger.Statement, w *work) {
 		s.Locked = lockTime(s, c.waits)
 		c.query, c.helped = nil, false
 	}
-	c.answered = true
-	t.noteStatement(c, s)
+	c.answered, c.lastQuery = true, s.Query
+	if !c.client {
+		t.noteStatement(c, s)
+	}
+	if t.ignores(c) {
+		w.reset()
+		return
+	}
 	t.send(s, w)
 }
 
@@ -92,14 +104,34 @@ func (t *tracker) setReads(s *ledger.Statement, from, to *ledger.Mark) {
 
 // literalText is the text to store, if any.
 func (t *tracker) literalText(x *wire.Exchange) string {
-	if !t.keepLiterals || fingerprint.HoldsPassword(x.Text, len(x.Params) > 0) {
+	if !t.options.KeepLiterals || fingerprint.HoldsPassword(x.Text, len(x.Params) > 0) {
 		return ""
 	}
 	return string(x.Text)
 }
 
 func (t *tracker) queryOf(c *conn, x *wire.Exchange) *ledger.Query {
-	return x.Query(t.queries, c.process.protocol().dialect)
+	if x.PreparedID != 0 && t.options.Prepared != nil {
+		if query := t.preparedEarlier(c, x.PreparedID); query != nil {
+			return query
+		}
+	}
+	return x.Query(t.queries, c.dialect())
+}
+
+func (t *tracker) preparedEarlier(c *conn, id uint32) *ledger.Query {
+	if query := c.earlier[id]; query != nil {
+		return query
+	}
+	text := t.options.Prepared(c.describe(), strconv.FormatUint(uint64(id), 10))
+	if text == nil {
+		return nil
+	}
+	if c.earlier == nil {
+		c.earlier = map[uint32]*ledger.Query{}
+	}
+	c.earlier[id] = t.queries.Query(text, fingerprint.Options{Dialect: c.dialect()})
+	return c.earlier[id]
 }
 
 // runningQuery is queryOf for the open exchange, which may be asked for many times.

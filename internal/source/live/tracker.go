@@ -13,7 +13,7 @@ import (
 // tracker follows every connection and thread of the traced processes. It is a probe.Handler and does no I/O.
 type tracker struct {
 	sink         ledger.Sink
-	keepLiterals bool
+	options      Options
 	samplePeriod time.Duration
 	processes    *processes
 	queries      *fingerprint.Table
@@ -21,6 +21,8 @@ type tracker struct {
 	began    time.Duration // when recording did
 	wallZero time.Time     // the wall-clock time at which the monotonic clock read zero
 	stopping bool
+	toMute   []uint64 // sockets, for the session to pass to the probe
+	sides    []ledger.Side
 
 	conns    map[uint64]*conn
 	threads  map[uint32]*thread
@@ -48,8 +50,9 @@ type thread struct {
 	id     uint32
 	seq    uint32
 	last   reading
-	conn   *conn   // the connection that it is working for, if any
-	parked reading // when it went idle with conn unanswered; zero if it has not
+	conn   *conn          // the connection that it is working for, if any
+	polled probe.WaitKind // what the last poll found it waiting for
+	parked reading        // when it went idle with conn unanswered; zero if it has not
 }
 
 // reading is a thread's clocks at one instant.
@@ -58,9 +61,9 @@ type reading struct {
 	clocks probe.Clocks
 }
 
-func newTracker(sink ledger.Sink, keepLiterals bool, processes *processes, now time.Duration) *tracker {
+func newTracker(sink ledger.Sink, options Options, processes *processes, now time.Duration) *tracker {
 	return &tracker{
-		sink: sink, keepLiterals: keepLiterals, processes: processes, queries: fingerprint.NewTable(), began: now,
+		sink: sink, options: options, processes: processes, queries: fingerprint.NewTable(), began: now,
 		conns: map[uint64]*conn{}, threads: map[uint32]*thread{}, embedded: map[uint64]*embedded{},
 		outsideSamples: map[place]*ledger.Sample{}, outsideSyscalls: map[place]*ledger.Syscalls{},
 	}
@@ -82,42 +85,56 @@ func (t *tracker) IO(e *probe.IOEvent, data, tail []byte) {
 	if c == nil || c.socket != e.Socket {
 		c = t.conns[e.Socket]
 	}
-	if e.ThreadSeq != th.seq+1 {
-		// Its clocks have run through work that we did not see.
-		th.leave(false)
+	chunk := &t.chunk
+	chunk.Len, chunk.Data, chunk.Tail = int(e.Len)+int(e.Held), data, tail
+	chunk.TCPSeq = ledger.Count{N: int64(e.TcpSeq), Known: true}
+	follows := c != nil && !c.frozen && !c.muted
+	if c == nil || !c.client {
+		if e.ThreadSeq != th.seq+1 || !follows {
+			// Its clocks have run through work that we did not see.
+			th.leave(false)
+		}
+		th.seq = e.ThreadSeq
 	}
-	th.seq = e.ThreadSeq
-	if c == nil || c.frozen {
-		th.leave(false)
+	if !follows {
 		return
 	}
 	t.checkSeq(c, e.SocketSeq-1)
 	c.seq = e.SocketSeq
-	t.setGroup(c, e.Group)
-
-	chunk := &t.chunk
-	chunk.Len, chunk.Data, chunk.Tail = int(e.Len)+int(e.Held), data, tail
-	chunk.TCPSeq = ledger.Count{N: int64(e.TcpSeq), Known: c.tcp}
-	t.account(c, th, e, chunk)
-
-	c.stalled = e.Header.Kind == probe.Stall
-	if (e.Decrypted || c.decrypted) && chunk.Len > 0 && !t.takesAsPlaintext(c, e.Decrypted, chunk) {
+	if c.client {
+		t.clientIO(c, e, chunk)
 		return
 	}
-	switch e.Header.Kind {
-	case probe.Read:
+	t.setGroup(c, e.Group)
+	t.account(c, th, e, chunk)
+	t.feed(c, e, chunk, probe.Read)
+}
+
+// feed gives a connection's decoder its bytes. requests is the kind of event that carries the client's.
+func (t *tracker) feed(c *conn, e *probe.IOEvent, chunk *wire.Chunk, requests probe.Kind) {
+	c.stalled = e.Header.Kind == probe.Stall
+	switch {
+	case e.Header.Kind == probe.Close:
+		t.close(c)
+		return
+	case c.stalled, (e.Decrypted || c.decrypted) && !t.takesAsPlaintext(c, e.Decrypted, chunk):
+		return
+	case e.Header.Kind == requests:
 		c.lastSend, c.requested = 0, true
+		if !c.tcp {
+			chunk.TCPSeq = c.standInSeq(chunk.Len)
+		}
 		c.decoder.Request(chunk)
-		t.sendBatch(c)
-	case probe.Send:
+	default:
 		c.lastSend = chunk.Len
 		if !c.requested && !c.fresh {
 			t.noteEarlierStatement(c)
 		}
 		c.decoder.Reply(chunk)
-		t.sendBatch(c)
-	case probe.Close:
-		t.close(c)
+	}
+	t.sendBatch(c)
+	if c.decoder.Session().Foreign {
+		t.mute(c)
 	}
 }
 
@@ -138,12 +155,12 @@ func (t *tracker) takesAsPlaintext(c *conn, decrypted bool, chunk *wire.Chunk) b
 func (t *tracker) lose(c *conn) {
 	c.decoder.Lose()
 	t.forgetStatement(c)
-	c.connected, c.hold = 0, hold{}
+	c.connected, c.nextSeq, c.hold = 0, 0, hold{}
 }
 
 // checkSeq drops what is open on a connection if any of its events were lost.
 func (t *tracker) checkSeq(c *conn, seq uint32) {
-	if seq == c.seq {
+	if seq == c.seq || c.muted {
 		return
 	}
 	c.seq = seq
@@ -176,6 +193,7 @@ func (t *tracker) Thread(e *probe.ThreadEvent) {
 			delete(t.processes.byPID, p.PID)
 		}
 	case probe.Polled:
+		th.polled = e.Wait
 		if t.stopping {
 			t.finishWork(th, e, &now)
 		}
@@ -211,7 +229,8 @@ func (t *tracker) finishWork(th *thread, e *probe.ThreadEvent, now *reading) {
 // flush passes on what would otherwise wait for another event that may never come.
 func (t *tracker) flush(now time.Duration) {
 	for _, c := range t.conns {
-		if c.lastSend > 0 && now-c.mark.At > settleAfter {
+		// A client may come back for the rest of a reply at any time.
+		if c.lastSend > 0 && now-c.mark.At > settleAfter && !c.client {
 			t.settle(c)
 		}
 	}
@@ -231,7 +250,7 @@ func (t *tracker) sweep(pollBegan time.Duration) {
 func (t *tracker) stop(now time.Duration) {
 	for _, c := range t.conns {
 		t.settle(c)
-		if c.busy() && c.thread == nil && !c.frozen {
+		if c.busy() && c.thread == nil && !c.frozen && !c.client {
 			t.fillGap(c, now)
 		}
 		if x := c.decoder.Current(); x != nil {

@@ -1,6 +1,10 @@
 package live
 
-import "github.com/sqltime/sqltime/internal/ledger"
+import (
+	"slices"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
 
 // work collects what happens during a statement, until it ends and has an id and a query.
 type work struct {
@@ -26,6 +30,9 @@ func (t *tracker) workOf(tid uint32, embeddedID uint64) *work {
 func (t *tracker) send(s *ledger.Statement, w *work) {
 	t.lastStatement++
 	s.ID, s.Start = t.lastStatement, t.wallZero.Add(s.Monotonic)
+	if !slices.Contains(t.sides, s.Side) {
+		t.sides = append(slices.Clip(t.sides), s.Side)
+	}
 	t.sink.Statement(s)
 	for i := range w.waits {
 		if wait := &w.waits[i]; wait.Start >= s.Monotonic && wait.Start < s.End() {

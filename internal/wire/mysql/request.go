@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"encoding/binary"
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/wire"
 )
@@ -237,7 +238,7 @@ func (d *Decoder) execute(x *exchange, payload []byte, cut bool) {
 	}
 	x.cursor = flags&executeCursor != 0
 	if s == nil {
-		x.Hidden = wire.PreparedEarlier
+		x.Hidden, x.PreparedID = wire.PreparedEarlier, binary.LittleEndian.Uint32(payload)
 		return
 	}
 	x.statement, x.Memo = s, &s.memo

@@ -1,0 +1,170 @@
+// Package join matches a client's statements with a server's, by the TCP sequence number of their first byte.
+// It compares durations only, so the two hosts' clocks need not agree.
+package join
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/unit"
+)
+
+// Input is something that can be read more than once.
+type Input struct {
+	Sides []ledger.Side
+	Read  func(ledger.Sink) (ledger.Facts, error)
+}
+
+// Read passes the inputs to a sink, with each statement that was seen at both ends counted once.
+func Read(inputs []Input, sink ledger.Sink) (ledger.Facts, error) {
+	var facts ledger.Facts
+	has := func(side ledger.Side) func(Input) bool {
+		return func(in Input) bool { return slices.Contains(in.Sides, side) }
+	}
+	isClient := has(ledger.ClientSide)
+	if !slices.ContainsFunc(inputs, isClient) || !slices.ContainsFunc(inputs, has(ledger.ServerSide)) {
+		return facts, readAll(inputs, sink, &facts)
+	}
+	clients := slices.DeleteFunc(slices.Clone(inputs), func(in Input) bool { return !isClient(in) })
+
+	// The client's statements are indexed, then joined as the server's go by, and those left over are read again.
+	j := &joiner{bySeq: map[uint32]int32{}, pairs: map[end]end{}, ends: map[end]*end{}}
+	if err := readAll(clients, statementsOnly{each: j.index}, &ledger.Facts{}); err != nil {
+		return facts, err
+	}
+	if err := readAll(inputs, serverPass{sink, j}, &facts); err != nil {
+		return facts, err
+	}
+	var next, alone int64
+	err := readAll(clients, statementsOnly{each: func(s *ledger.Statement) {
+		if s.Side != ledger.ClientSide {
+			return
+		}
+		if isIndexed(s) {
+			if next++; next > int64(len(j.seen)) || j.seen[next-1].joined {
+				return
+			}
+		}
+		if s.Kind == ledger.Execution {
+			alone++
+		}
+		sink.Statement(s)
+	}}, &ledger.Facts{})
+	if alone > 0 {
+		facts.Warnings = append(facts.Warnings, fmt.Sprintf("%s could not be joined with the server's, and may be counted at both ends. "+
+			"That happens through a proxy or a NAT that rewrites sequence numbers, on a Unix socket that was already open, "+
+			"and outside the server's recording", unit.Count(alone, "client statement", "client statements")))
+	}
+	return facts, err
+}
+
+func readAll(inputs []Input, sink ledger.Sink, all *ledger.Facts) error {
+	for _, in := range inputs {
+		facts, err := in.Read(sink)
+		if err != nil {
+			return err
+		}
+		all.Merge(facts)
+	}
+	return nil
+}
+
+// end is a connection as one of its ends knows it.
+type end struct {
+	id             uint64
+	client, server string
+}
+
+func endOf(c *ledger.Connection) end { return end{c.ID, c.Client, c.Server} }
+
+// seen is what is kept of a client's statement.
+type seen struct {
+	total, client time.Duration
+	bytes         int64
+	query         *ledger.Query
+	on            *end
+	next          int32 // another with the same sequence number, plus one
+	joined        bool
+}
+
+type joiner struct {
+	seen  []seen
+	bySeq map[uint32]int32 // an index in seen, plus one
+	ends  map[end]*end
+	pairs map[end]end // the server's end to the client's
+}
+
+func isIndexed(s *ledger.Statement) bool { return s.TCPSeq.Known && s.Connection != nil }
+
+func (j *joiner) index(s *ledger.Statement) {
+	if s.Side != ledger.ClientSide || !isIndexed(s) {
+		return
+	}
+	on := j.ends[endOf(s.Connection)]
+	if on == nil {
+		on = new(endOf(s.Connection))
+		j.ends[*on] = on
+	}
+	seq := uint32(s.TCPSeq.N)
+	j.seen = append(j.seen, seen{s.Total, s.Parts[ledger.Client], s.BytesSent.N, s.Query, on, j.bySeq[seq], false})
+	j.bySeq[seq] = int32(len(j.seen))
+}
+
+// find returns the client's view of a server's statement, or nil. Among a million statements, some sequence
+// numbers are equal by chance, so the connection must match too: by its addresses or, where those were translated,
+// by one statement with the same text and reply.
+func (j *joiner) find(s *ledger.Statement) *seen {
+	here := endOf(s.Connection)
+	there, paired := j.pairs[here]
+	var found *seen
+	for i := j.bySeq[uint32(s.TCPSeq.N)]; i != 0; i = j.seen[i-1].next {
+		c := &j.seen[i-1]
+		sameAddresses := c.on.client == here.client && c.on.server == here.server
+		if !c.joined && (paired && *c.on == there || !paired && (sameAddresses || c.query.ID == s.Query.ID && c.bytes == s.BytesSent.N)) {
+			found = c // the chain runs from the latest, and the earliest is wanted
+		}
+	}
+	if found != nil && !paired {
+		j.pairs[here] = *found.on
+	}
+	return found
+}
+
+// merge adds the client's view to a server's statement. Where the two overlap, the server's parts count.
+func merge(s *ledger.Statement, c *seen) {
+	beyond := max(c.total-s.Total, 0)
+	client := min(max(c.client-s.Parts[ledger.Client], 0), beyond)
+	s.Parts[ledger.Client] += client
+	s.Parts[ledger.Network] = beyond - client
+	s.Total += beyond
+	s.Measured |= 1 << ledger.Network
+	s.Side = ledger.BothSides
+	c.joined = true
+}
+
+// serverPass passes on everything but a client's statements.
+type serverPass struct {
+	ledger.Sink
+	*joiner
+}
+
+func (p serverPass) Statement(s *ledger.Statement) {
+	if s.Side == ledger.ClientSide {
+		return
+	}
+	if s.Side == ledger.ServerSide && isIndexed(s) {
+		if c := p.find(s); c != nil {
+			merge(s, c)
+		}
+	}
+	p.Sink.Statement(s)
+}
+
+type statementsOnly struct {
+	ledger.Tee
+	each func(*ledger.Statement)
+}
+
+func (f statementsOnly) Statement(s *ledger.Statement) { f.each(s) }

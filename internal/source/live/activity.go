@@ -1,0 +1,109 @@
+package live
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/host"
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/probe"
+	"github.com/sqltime/sqltime/internal/wire"
+)
+
+// glance is what the last poll showed of a socket.
+type glance struct {
+	unreadSince time.Duration // 0 if nothing is unread
+	lastArrival time.Duration // to the jiffy; 0 if unknown
+	awaited     bool          // the server is waiting for its next request
+	backedUp    bool          // the client is not taking what was sent
+}
+
+// Activity polls the kernel and returns the process list, with the longest waits first. Call it from Run's tick,
+// or before Run.
+func (s *Session) Activity() ([]ledger.Activity, error) {
+	if err := errors.Join(s.pollSockets(), s.probe.PollThreads()); err != nil {
+		return nil, err
+	}
+	s.drainAll()
+	return s.tracker.activity(probe.Now()), nil
+}
+
+var stateOrder = []ledger.State{
+	ledger.StateQueued, ledger.StateBlocked, ledger.StateSlowClient, ledger.StateRunning, ledger.StateIdleInTransaction, ledger.StateIdle,
+}
+
+func (t *tracker) activity(now time.Duration) []ledger.Activity {
+	var list []ledger.Activity
+	for _, c := range t.conns {
+		isSQL := c.answered || !c.client && c.process.servesSQLOn(c.info.Server)
+		if isSQL && !c.decoder.Session().Foreign && !t.ignores(c) {
+			list = append(list, t.activityOf(c, now))
+		}
+	}
+	slices.SortFunc(list, func(a, b ledger.Activity) int {
+		return cmp.Or(cmp.Compare(slices.Index(stateOrder, a.State), slices.Index(stateOrder, b.State)),
+			cmp.Compare(b.For, a.For), cmp.Compare(a.Connection.ID, b.Connection.ID))
+	})
+	return list
+}
+
+func (t *tracker) activityOf(c *conn, now time.Duration) ledger.Activity {
+	a := ledger.Activity{Connection: c.describe(), State: ledger.StateIdle, Query: c.lastQuery}
+	since, g := c.mark.At, c.glance
+	if now-c.mark.At > settleAfter {
+		t.settle(c)
+	}
+	switch x := c.decoder.Current(); {
+	case x != nil:
+		a.State, a.Query, since = c.busyState(), t.runningQuery(c, x), x.Arrived.At
+	case c.client:
+	case c.connected != 0 && c.process.server != host.Postgres:
+		a.State, a.Query, since = ledger.StateQueued, t.queryOf(c, &wire.Exchange{Kind: ledger.Login}), c.connected
+	case g.unreadSince > c.mark.At:
+		a.State, a.Query, since = ledger.StateQueued, nil, g.unreadSince
+		a.AtLeast = !c.tcp && since <= t.began
+	case !c.requested && !c.fresh:
+		a.State, since = t.earlierState(c), g.lastArrival
+		if a.AtLeast = since == 0; a.AtLeast {
+			since = t.began
+		}
+	}
+	if a.State == ledger.StateIdle && c.decoder.Session().Transaction == wire.InTransaction {
+		a.State = ledger.StateIdleInTransaction
+	}
+	a.For = max(now-cmp.Or(since, now), 0)
+	return a
+}
+
+func (c *conn) busyState() ledger.State {
+	switch {
+	case c.client && c.glance.unreadSince != 0, !c.client && c.stalled:
+		return ledger.StateSlowClient
+	case c.client:
+		return ledger.StateRunning
+	case c.thread == nil:
+		return ledger.StateBlocked // a commit that waits for the log without a thread
+	}
+	switch c.thread.polled {
+	case probe.Running, probe.WaitCPU, probe.WaitUnknown:
+		return ledger.StateRunning
+	case probe.WaitClientRead, probe.WaitClientWrite:
+		return ledger.StateSlowClient
+	}
+	return ledger.StateBlocked
+}
+
+// earlierState is that of a connection whose last request came before we attached.
+func (t *tracker) earlierState(c *conn) ledger.State {
+	switch {
+	case c.glance.backedUp:
+		return ledger.StateSlowClient
+	case c.process.server == host.Postgres:
+		return t.processes.backendState(c.info.PID)
+	case c.glance.awaited:
+		return ledger.StateIdle
+	}
+	return ledger.StateRunning
+}

@@ -1,0 +1,63 @@
+package live
+
+import (
+	"time"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/probe"
+	"github.com/sqltime/sqltime/internal/wire"
+)
+
+// A client's statement runs from its first byte sent to its last byte read. It needs no thread's clocks: while
+// some of the reply lies unread the time is the client's, whatever it is doing, and otherwise the far side's.
+
+// clientIO is IO for a socket that a traced process connected.
+func (t *tracker) clientIO(c *conn, e *probe.IOEvent, chunk *wire.Chunk) {
+	m, now := &c.mark, time.Duration(e.Header.At)
+	if m.At == 0 {
+		m.At = now
+	}
+	now = max(now, m.At)
+	var remote time.Duration
+	switch arrived := time.Duration(e.Arrived); {
+	case e.Header.Kind == probe.Read && arrived != 0:
+		remote = min(max(arrived, m.At), now) - m.At
+	case e.Header.Kind != probe.Send, c.stalled, c.lastSend == 0 && c.busy():
+		// It was reading as the bytes came, or the server was not taking them, or it sends ahead of a reply.
+		remote = now - m.At
+	}
+	m.Parts[ledger.Remote] += remote
+	m.Parts[ledger.Client] += now - m.At - remote
+	m.At = now
+	chunk.Arrived, chunk.Done = *m, *m
+	t.feed(c, e, chunk, probe.Send)
+}
+
+// catchUp brings a client's open statement up to a poll of its socket.
+func (c *conn) catchUp(unreadSince, now time.Duration) {
+	m := &c.mark
+	if m.At == 0 || now < m.At {
+		return
+	}
+	remote := now - m.At
+	if unreadSince != 0 {
+		remote = min(max(unreadSince, m.At), now) - m.At
+	}
+	m.Parts[ledger.Remote] += remote
+	m.Parts[ledger.Client] += now - m.At - remote
+	m.At = now
+}
+
+// standInSeq gives a Unix socket's bytes numbers that both of its ends agree on, if both saw it from its start.
+func (c *conn) standInSeq(length int) ledger.Count {
+	seq := ledger.Count{N: int64(c.nextSeq), Known: c.nextSeq != 0}
+	if seq.Known {
+		c.nextSeq = max(c.nextSeq+uint32(length), 1)
+	}
+	return seq
+}
+
+func firstStandInSeq(clientSocket uint64) uint32 {
+	const spread = 0x9e3779b97f4a7c15
+	return uint32(clientSocket*spread>>32) | 1
+}
