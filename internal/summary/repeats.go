@@ -1,0 +1,94 @@
+package summary
+
+import (
+	"strings"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+// manyCalls is how often a request must run a query for that to be a repeat.
+const manyCalls = 10
+
+// Proof says how we know that one piece of work repeated a query.
+type Proof uint8
+
+// The proofs, the strongest first.
+const (
+	SameRequest Proof = iota // the statements named one request
+	OnePerRow                // a tight loop ran once for each row of the statement before it
+	TightLoop                // a tight loop, which a benchmark or a busy pool makes too
+	NumProofs
+)
+
+// Repeats holds the queries that were run many times over.
+type Repeats map[RepeatKey]*Repeat
+
+// RepeatKey is a query, and how its repeats were recognised.
+type RepeatKey struct {
+	Query *Query
+	Proof Proof
+}
+
+// Repeat is the requests, or the loops, that ran one query many times.
+type Repeat struct {
+	Busiest       // the time of all calls but one in each
+	Times   int64 // how many requests or loops
+	Worst   Burst // the one with the most calls
+}
+
+// Burst is one request's or one loop's calls of a query.
+type Burst struct {
+	Calls                  int64
+	Total                  time.Duration
+	Request, Route, Client string // each may be empty
+	After                  *Query // for OnePerRow, the query that gave the rows
+}
+
+// inRequest counts a statement that has just been added to its share, so that a request need not end to be seen.
+func (r *Repeats) inRequest(request *Request, share *queryShare, s *ledger.Statement) {
+	if share.calls < manyCalls || !share.query.findsRows() && !share.query.Inserts() {
+		return
+	}
+	repeat := r.note(RepeatKey{share.query, SameRequest}, Burst{Calls: share.calls, Total: share.total, Request: request.ID, Route: request.Route})
+	if share.calls > manyCalls {
+		repeat.add(s.End(), s.Total)
+		return
+	}
+	repeat.Times++
+	repeat.add(s.End(), share.beyondOne())
+}
+
+func (r *Repeats) note(key RepeatKey, burst Burst) *Repeat {
+	repeat := (*r)[key]
+	if repeat == nil {
+		if *r == nil {
+			*r = Repeats{}
+		}
+		repeat = &Repeat{}
+		(*r)[key] = repeat
+	}
+	if burst.Calls > repeat.Worst.Calls {
+		repeat.Worst = burst
+	}
+	return repeat
+}
+
+func (s *queryShare) beyondOne() time.Duration { return s.total - s.total/time.Duration(s.calls) }
+
+// findsRows leaves out transaction control, settings, and rows such as "(text unknown)" that stand for many queries.
+func (q *Query) findsRows() bool {
+	switch q.verb() {
+	case "select", "with", "update", "delete", "call", "execute":
+		return true
+	}
+	return false
+}
+
+// Inserts reports whether the query adds rows.
+func (q *Query) Inserts() bool { return q.verb() == "insert" || q.verb() == "replace" }
+
+func (q *Query) verb() string {
+	verb, _, _ := strings.Cut(strings.TrimLeft(q.SQL, "("), " ")
+	return verb
+}
