@@ -244,7 +244,11 @@ func TestPgbenchIsCounted(t *testing.T) {
 				report.counts(t, 3*clients*rounds)
 				q := report.query(t, "select c2 from jobs where c1 = ?")
 				q.has(t, 2*clients*rounds, 0, 2*clients*rounds)
-				q.explained(t)
+				if c.script == pipelined {
+					contains(t, strings.Join(report.Warnings, "\n"), "pipelined with other queries")
+				} else {
+					q.explained(t)
+				}
 				report.noProblem(t, "lock-wait", "thread-pool-queue")
 			})
 		}

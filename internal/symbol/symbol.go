@@ -10,12 +10,15 @@ import (
 )
 
 // File is an open ELF file.
-type File struct{ elf *elf.File }
+type File struct {
+	elf  *elf.File
+	file io.ReaderAt
+}
 
 // Open reads a file's headers.
 func Open(r io.ReaderAt) (*File, error) {
 	f, err := elf.NewFile(r)
-	return &File{f}, err
+	return &File{f, r}, err
 }
 
 // Is64Bit reports whether the file's code passes arguments the way that probes expect.
@@ -37,7 +40,8 @@ func (f *File) Functions(names ...string) map[string]uint64 {
 				continue
 			}
 			if offset, ok := f.offsetOf(s.Value); ok {
-				offsets[name], bodies[name] = offset, isBody
+				offsets[name], _ = f.cheapEntry(offset)
+				bodies[name] = isBody
 			}
 		}
 	}

@@ -29,17 +29,27 @@ func inspect(f *os.File, path string, inServer, ofCommand bool) *library {
 			lib.uprobes = append(lib.uprobes, probe.Uprobe{Hook: hook, Offset: at[function]})
 		}
 	}
-	if lib.tls = has("SSL_read") && has("SSL_write"); lib.tls {
-		add(probe.TLSReadReturn, "SSL_read")
-		if !inServer {
-			add(probe.TLSWriteReturn, "SSL_write")
-			add(probe.TLSWriteReturn, "SSL_write_ex")
-			add(probe.TLSReadReturn, "SSL_read_ex")
-			add(probe.TLSWrite, "SSL_write_ex")
-			add(probe.TLSReadEx, "SSL_read_ex")
+	lib.tls = has("SSL_read") && has("SSL_write")
+	reads, writes := []string{"SSL_read", "SSL_read_ex"}, []string{"SSL_write", "SSL_write_ex"}
+	// Each pair wraps one body, which takes the arguments of the _ex form.
+	for _, pair := range [][]string{reads, writes} {
+		if !lib.tls {
+			break
 		}
-		add(probe.TLSWrite, "SSL_write")
-		add(probe.TLSRead, "SSL_read")
+		if body, ok := elf.SharedBody(pair[0], pair[1]); ok {
+			at[pair[0]], at[pair[1]] = 0, body
+		}
+	}
+	if lib.tls {
+		for i := range 2 {
+			add(probe.TLSReadReturn, reads[i])
+			if !inServer {
+				add(probe.TLSWriteReturn, writes[i])
+			}
+			add(probe.TLSWrite, writes[i])
+		}
+		add(probe.TLSRead, reads[0])
+		add(probe.TLSReadEx, reads[1])
 	}
 	if inServer {
 		return lib

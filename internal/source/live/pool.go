@@ -147,6 +147,9 @@ func (t *tracker) fillGap(c *conn, until time.Duration) {
 	disk, queue := covering.overlap(gap), time.Duration(0)
 	if c.left && disk > 0 {
 		disk = min(covering.to, gap.to) - gap.from
+	}
+	// A reply shows that its sync is done. Without one, that may still be under way.
+	if c.left && (disk > 0 || !t.stopping) {
 		queue = gap.to - gap.from - disk
 	}
 	m.Parts[ledger.Disk] += disk
