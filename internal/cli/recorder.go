@@ -14,6 +14,7 @@ import (
 	"github.com/sqltime/sqltime/internal/command"
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/recording"
+	"github.com/sqltime/sqltime/internal/server"
 	"github.com/sqltime/sqltime/internal/source/live"
 	"github.com/sqltime/sqltime/internal/summary"
 	"github.com/sqltime/sqltime/internal/unit"
@@ -26,6 +27,7 @@ type recorderFlags struct {
 	maxSize      size
 	keepLiterals bool
 	syscalls     bool
+	dsn          dsn
 	report       reportFlags
 }
 
@@ -36,6 +38,7 @@ func (f *recorderFlags) register(flags *pflag.FlagSet) {
 	flags.Var(&f.maxSize, "max-size", "stop when the recording is this large")
 	flags.BoolVar(&f.keepLiterals, "keep-literals", false, "store each statement's full text and parameters, except passwords")
 	flags.BoolVar(&f.syscalls, "syscalls", false, "count every syscall exactly; slows all syscalls on the host")
+	flags.Var(&f.dsn, "dsn", "also read the server's own figures, from mysql://user@host:port/ or postgres://user@host:port/db")
 	f.report.register(flags)
 }
 
@@ -46,6 +49,7 @@ type recorder struct {
 	session  *live.Session
 	writer   *recording.Writer
 	builder  *summary.Builder
+	watch    *server.Watch // nil without --dsn
 }
 
 func (f *recorderFlags) start(o live.Options) (*recorder, error) {
@@ -58,9 +62,16 @@ func (f *recorderFlags) start(o live.Options) (*recorder, error) {
 		return nil, err
 	}
 	o.KeepLiterals, o.Syscalls = f.keepLiterals, f.syscalls
+	if f.dsn.parsed != nil {
+		r.watch = server.NewWatch(f.dsn.parsed)
+		o.Ignore, o.Prepared = r.watch.Owns, r.watch.Prepared
+	}
 	r.session, err = live.Attach(o, ledger.Tee{r.writer, r.builder})
 	if err != nil {
 		return nil, errors.Join(err, r.writer.Discard())
+	}
+	if r.watch != nil {
+		r.watch.Begin()
 	}
 	return r, nil
 }
@@ -77,7 +88,16 @@ func freeName(base string) string {
 }
 
 // discard undoes start.
-func (r *recorder) discard() error { return errors.Join(r.session.Close(), r.writer.Discard()) }
+func (r *recorder) discard() error {
+	return errors.Join(r.detach(), r.writer.Discard())
+}
+
+func (r *recorder) detach() error {
+	if r.watch == nil {
+		return r.session.Close()
+	}
+	return errors.Join(r.watch.Close(), r.session.Close())
+}
 
 func (r *recorder) subjects() string {
 	var names []string
@@ -107,10 +127,14 @@ func (r *recorder) run(ctx context.Context, progress *progress) (*summary.Summar
 	})
 	progress.clear()
 	facts := r.session.Facts()
+	if r.watch != nil {
+		view, warnings := r.watch.End(facts.Ended)
+		facts.Server, facts.Warnings = view, append(facts.Warnings, warnings...)
+	}
 	if full != nil {
 		facts.Warnings = append(facts.Warnings, "stopped early: "+full.Error())
 	}
-	closeErr := errors.Join(r.session.Close(), r.writer.Close(facts))
+	closeErr := errors.Join(r.detach(), r.writer.Close(facts))
 	if err == nil {
 		err = closeErr
 	}
@@ -125,6 +149,9 @@ func (r *recorder) status(facts ledger.Facts) string {
 	text += ", " + unit.Count(r.builder.Statements(), "statement", "statements") + ", " + unit.Bytes(r.writer.Size())
 	if facts.LostEvents > 0 {
 		text += ", " + unit.Number(facts.LostEvents) + " events lost"
+	}
+	if r.watch != nil && len(r.watch.Warnings()) > 0 {
+		text += ", --dsn failed"
 	}
 	return text
 }

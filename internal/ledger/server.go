@@ -4,14 +4,22 @@ import "time"
 
 // ServerView is what a server said of itself, through --dsn.
 type ServerView struct {
-	// Figures are by query id. A query that has none is unknown.
-	Figures  map[string]ServerFigure `json:"figures,omitempty"`
-	Settings map[string]string       `json:"settings,omitempty"`
+	// Read says that its totals were read at both ends of the recording. Without that there are only settings.
+	Read    bool           `json:"read"`
+	Figures []ServerFigure `json:"figures,omitempty"`
+	// Edges is how far the two readings were from the recording's start and end, together.
+	Edges    time.Duration     `json:"edges_ns,omitempty"`
+	Settings map[string]string `json:"settings,omitempty"` // when recording began
 }
 
-// ServerFigure is the server's own account of a query, over the recording.
+// ServerFigure is the server's own account, over the recording, of the digests that have one normal form.
 type ServerFigure struct {
+	SQL          string        `json:"sql"`           // that normal form; never the server's text
+	Cut          bool          `json:"cut,omitempty"` // the server may have kept only the statement's start
 	Calls        int64         `json:"calls"`
 	Time         time.Duration `json:"time_ns"`
 	RowsExamined *int64        `json:"rows_examined,omitempty"`
+	// Doubtful says that the server may have dropped its entry and begun it again. If so, Calls is too low
+	// and Time means nothing.
+	Doubtful bool `json:"doubtful,omitempty"`
 }

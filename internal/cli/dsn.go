@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sqltime/sqltime/internal/server"
+)
+
+// dsn is a server's URL. Set accepts anything, because pflag quotes a rejected value, password and all.
+// A command with this flag has validate as its PreRunE.
+type dsn struct {
+	text   *string
+	parsed *server.DSN // by validate; nil without the flag
+}
+
+func (d *dsn) Type() string   { return "URL" }
+func (d *dsn) String() string { return "" }
+
+func (d *dsn) Set(text string) error {
+	d.text = &text
+	return nil
+}
+
+func (d *dsn) validate(*cobra.Command, []string) (err error) {
+	if d.text == nil {
+		return nil
+	}
+	if d.parsed, err = server.ParseDSN(*d.text); err != nil {
+		return fmt.Errorf("invalid --dsn: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,52 @@
+// Package server asks a database server what it says of itself, over one read-only connection.
+package server
+
+import (
+	"errors"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// DSN names a server and an account. Printing one never shows its password.
+type DSN struct{ engine engine }
+
+// ParseDSN reads a mysql://, mariadb://, postgres:// or postgresql:// URL. Its errors quote nothing of the text,
+// since any part of a malformed one may be the password.
+func ParseDSN(text string) (*DSN, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Opaque != "" || u.Fragment != "" {
+		return nil, errMalformed
+	}
+	options, err := url.ParseQuery(u.RawQuery)
+	if err != nil || hasStrayAt(u) {
+		return nil, errMalformed
+	}
+	if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) {
+		return nil, errors.New("its port must be from 1 to 65535")
+	}
+	var d DSN
+	switch u.Scheme {
+	case "mysql", "mariadb":
+		d.engine, err = newMySQL(u, options)
+	case "postgres", "postgresql":
+		d.engine, err = newPostgres(u, options)
+	default:
+		err = errMalformed
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &d, nil
+}
+
+var errMalformed = errors.New("give mysql://user@host:port/ or postgres://user@host:port/db, " +
+	"with any of / ? # % in the password percent-encoded")
+
+// hasStrayAt spots user:12/34@host, which parses with the password as its port and path.
+func hasStrayAt(u *url.URL) bool {
+	return u.User == nil && strings.Contains(u.EscapedPath()+u.RawQuery, "@")
+}
+
+// String is the server's address.
+func (d *DSN) String() string { return d.engine.address() }

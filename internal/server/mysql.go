@@ -1,0 +1,143 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"database/sql/driver"
+	"errors"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// mysqlEngine connects to MySQL and MariaDB.
+type mysqlEngine struct{ config *mysql.Config }
+
+func newMySQL(u *url.URL, options url.Values) (engine, error) {
+	for name := range options {
+		if !slices.Contains([]string{"socket", "sslmode", "sslrootcert"}, name) {
+			return nil, errors.New("the options of a mysql:// URL are socket, sslmode and sslrootcert")
+		}
+	}
+	file, c := clientOptions(), mysql.NewConfig()
+	password, _ := u.User.Password()
+	c.User = cmp.Or(u.User.Username(), file["user"])
+	c.Passwd = cmp.Or(password, os.Getenv("MYSQL_PWD"), file["password"])
+	c.Logger = &mysql.NopLogger{}
+	c.ConnectionAttributes = "program_name:sqltime"
+	switch {
+	case options.Get("socket") != "":
+		c.Net, c.Addr = "unix", options.Get("socket")
+	case u.Hostname() != "":
+		c.Net, c.Addr = "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306"))
+	default:
+		return nil, errors.New("name a host, as in mysql://user@host:3306/, or a socket, as in mysql://user@/?socket=/run/mysqld/mysqld.sock")
+	}
+	if c.User == "" {
+		return nil, errors.New("name a user, as in mysql://user@host:3306/")
+	}
+	return mysqlEngine{c}, setTLS(c, u.Hostname(), options)
+}
+
+// setTLS follows libpq's modes, so that both kinds of URL take the same options.
+func setTLS(c *mysql.Config, host string, options url.Values) error {
+	mode := "prefer"
+	switch {
+	case options.Has("sslrootcert"):
+		mode = "verify-full"
+	case c.Net == "unix":
+		mode = "disable"
+	}
+	switch mode = cmp.Or(options.Get("sslmode"), mode); mode {
+	case "disable":
+	case "prefer", "require":
+		c.TLS, c.AllowFallbackToPlaintext = &tls.Config{InsecureSkipVerify: true}, mode == "prefer"
+	case "verify-full":
+		c.TLS = &tls.Config{ServerName: host}
+		if options.Has("sslrootcert") {
+			c.TLS.RootCAs = x509.NewCertPool()
+			if pem, err := os.ReadFile(options.Get("sslrootcert")); err != nil || !c.TLS.RootCAs.AppendCertsFromPEM(pem) {
+				return errors.New("sslrootcert must name a readable file of PEM certificates")
+			}
+		}
+	default:
+		return errors.New("sslmode must be disable, prefer, require or verify-full")
+	}
+	return nil
+}
+
+func (m mysqlEngine) address() string { return m.config.Addr }
+
+func (m mysqlEngine) connector(dial dialer) (driver.Connector, error) {
+	c := m.config.Clone()
+	c.DialFunc = dial
+	return mysql.NewConnector(c)
+}
+
+func (mysqlEngine) prepareSession(ctx context.Context, ask asker) (int64, error) {
+	if _, err := ask(ctx, "SET SESSION TRANSACTION READ ONLY"); err != nil {
+		return 0, err
+	}
+	self, err := only(ask(ctx, "SELECT CONNECTION_ID() AS id, VERSION() AS version"))
+	if err != nil {
+		return 0, err
+	}
+	limit := "max_execution_time = 5000"
+	if strings.Contains(self["version"], "MariaDB") {
+		limit = "max_statement_time = 5"
+	}
+	_, err = ask(ctx, "SET SESSION autocommit = 1, lock_wait_timeout = 1, "+limit)
+	return self.integer("id"), err
+}
+
+func (mysqlEngine) remedy(err error) (string, bool) {
+	refusal, ok := errors.AsType[*mysql.MySQLError](err)
+	if !ok {
+		return "", false
+	}
+	switch refusal.Number {
+	case 1045, 1698:
+		return "check the user, and give the password in the URL, MYSQL_PWD or ~/.my.cnf", true
+	case 1044, 1142, 1143:
+		return "GRANT SELECT ON performance_schema.* to that user", true
+	case 1227:
+		return "GRANT PROCESS ON *.* to that user", true
+	case 1040, 1203, 1226:
+		return "free a connection, or point --dsn at extra_port (MariaDB) or admin_port (MySQL)", true
+	case 3159:
+		return "leave out sslmode=disable", true
+	case 1053, 1927, 4031: // it is closing the connection, and a new one may do
+		return "", false
+	}
+	return "see the server's error log", true
+}
+
+func (mysqlEngine) whenSilent() string {
+	return "a full thread pool blocks this connection too, so set extra_port (MariaDB) or admin_port (MySQL) and point --dsn at it"
+}
+
+func (mysqlEngine) sessions(ctx context.Context, ask asker) ([]Session, error) {
+	// The process list silently hides other users without PROCESS. INNODB_TRX refuses instead.
+	transactions, err := ask(ctx, "SELECT trx_mysql_thread_id AS id FROM information_schema.INNODB_TRX")
+	if err != nil {
+		return nil, err
+	}
+	open := map[int64]bool{}
+	for _, r := range transactions {
+		open[r.integer("id")] = true
+	}
+	rows, err := ask(ctx, "SELECT id, host, user, db, command FROM information_schema.PROCESSLIST "+
+		"WHERE id <> CONNECTION_ID() AND command <> 'Daemon' AND user <> 'system user'")
+	var sessions []Session
+	for _, r := range rows {
+		id := r.integer("id")
+		sessions = append(sessions, Session{id, r["host"], r["user"], r["db"], r["command"], open[id]})
+	}
+	return sessions, err
+}
