@@ -53,7 +53,7 @@ func Main(args []string, streams Streams) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(recordCommand(streams), runCommand(streams), reportCommand(streams), checkCommand(streams))
+	root.AddCommand(recordCommand(streams), runCommand(streams), reportCommand(streams), topCommand(streams), checkCommand(streams))
 	root.SetArgs(args)
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)

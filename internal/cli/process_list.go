@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/render"
+	"github.com/sqltime/sqltime/internal/server"
+)
+
+const (
+	listEvery = 500 * time.Millisecond
+	// After a failure we ask seldom, since each wrong password counts against the account.
+	listAgainAfter = 10 * time.Second
+	listStaleAfter = 2 * time.Second
+)
+
+// processList follows the server's own process list, in a goroutine so that a stalled server stalls nothing of ours.
+// Until follow is called it knows nothing.
+type processList struct {
+	latest atomic.Pointer[listing]
+}
+
+type listing struct {
+	asked    time.Time
+	sessions []server.Session
+	err      error
+}
+
+// follow keeps asking until stop is called.
+func (l *processList) follow(ctx context.Context, client *server.Client) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	l.latest.Store(&listing{})
+	var asking sync.WaitGroup
+	asking.Go(func() {
+		for ctx.Err() == nil {
+			next, pause := listing{asked: time.Now()}, listEvery
+			if next.sessions, next.err = client.Sessions(ctx); next.err != nil {
+				pause = listAgainAfter
+			}
+			l.latest.Store(&next)
+			select {
+			case <-ctx.Done():
+			case <-time.After(pause):
+			}
+		}
+	})
+	return func() {
+		cancel()
+		asking.Wait()
+	}
+}
+
+// join sets the server's word beside ours, and warns if there is none.
+func (l *processList) join(activity []ledger.Activity) (connections []render.Connection, warnings []string) {
+	byClient, byID, age := map[string]*server.Session{}, map[ledger.Count]*server.Session{}, time.Duration(0)
+	switch latest := l.latest.Load(); {
+	case latest == nil:
+	case latest.err != nil:
+		warnings = []string{"cannot read the server's process list: " + latest.err.Error()}
+	case time.Since(latest.asked) > listStaleAfter:
+		warnings = []string{"the server has not answered through --dsn; if its thread pool is full, point --dsn at its extra_port"}
+	default:
+		age = time.Since(latest.asked)
+		for i, s := range latest.sessions {
+			byClient[s.Client], byID[ledger.Counted(s.ID)] = &latest.sessions[i], &latest.sessions[i]
+		}
+		delete(byClient, "")
+	}
+	for _, a := range activity {
+		c := render.Connection{Activity: a, ServerID: a.Connection.ServerID, User: a.Connection.User}
+		s := byClient[a.Connection.Client]
+		// Another traced server may have the same ids, but only a Unix socket's session needs one to be found.
+		if unix := byID[c.ServerID]; s == nil && unix != nil && unix.Client == "" {
+			s = unix
+		}
+		if s != nil {
+			c.ServerID, c.User, c.ServerState = ledger.Counted(s.ID), cmp.Or(c.User, s.User), s.State
+			if s.InTransaction && c.State == ledger.StateIdle && c.For > age {
+				c.State = ledger.StateIdleInTransaction
+			}
+		}
+		connections = append(connections, c)
+	}
+	return connections, warnings
+}

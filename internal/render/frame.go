@@ -1,0 +1,143 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/finding"
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/summary"
+	"github.com/sqltime/sqltime/internal/unit"
+)
+
+// mostFrameQueries bounds the work that each frame takes from recording.
+const mostFrameQueries = 1000
+
+// Frame is one moment of the live view. It shares nothing with the summary that it was made of.
+type Frame struct {
+	headline, census string
+	warnings         []string
+	tables           [numPanes]table
+}
+
+type pane int
+
+const (
+	connectionsPane pane = iota
+	queriesPane
+	findingsPane
+	numPanes
+)
+
+var panes = [numPanes]struct {
+	name   string
+	orders []string // by which its rows can be sorted
+}{
+	{"connections", []string{"state", "time"}},
+	{"queries", []string{"total", "calls", "p99", "max"}},
+	{"findings", []string{"severity", "cost"}},
+}
+
+type table struct {
+	heading string
+	rows    []row
+}
+
+// row holds raw text, which is made harmless as it is drawn.
+type row struct {
+	key     string // the same from frame to frame
+	text    string
+	style   style
+	weights []int64 // one for each of its pane's orders; the heaviest comes first
+	details func() []field
+}
+
+type field struct{ name, value string }
+
+// NewFrame captures a summary, which may change once it returns.
+func NewFrame(s *summary.Summary, findings []finding.Finding, connections []Connection) *Frame {
+	return &Frame{
+		headline: headline(s, countProblems(findings)), census: census(connections), warnings: slices.Clone(s.Facts.Warnings),
+		tables: [numPanes]table{connectionRows(connections), queryRows(s), findingRows(findings)},
+	}
+}
+
+func connectionRows(connections []Connection) table {
+	columns := newConnectionTable(connections)
+	return table{columns.heading() + "  query", each(connections, func(c Connection) row {
+		sql, label := "-", "query"
+		if c.Query != nil {
+			sql = c.Query.SQL
+		}
+		if c.State == ledger.StateIdle || c.State == ledger.StateIdleInTransaction {
+			label = "last query"
+		}
+		return row{
+			key: strconv.FormatUint(c.Connection.ID, 10), text: columns.row(c) + "  " + sql, style: stateStyles[c.State],
+			weights: []int64{-int64(slices.Index(states, c.State)), int64(c.For)},
+			details: func() (fields []field) {
+				for i, cell := range c.cells() {
+					fields = append(fields, field{connectionHeadings[i], cell})
+				}
+				return append(fields, field{"server", c.Connection.Server}, field{"database", c.Connection.Database},
+					field{"pid", strconv.Itoa(c.Connection.PID)}, field{label, sql})
+			},
+		}
+	})}
+}
+
+func queryRows(s *summary.Summary) table {
+	const layout = "%8s %9s %7s  %-22s  %s"
+	heading := fmt.Sprintf(layout, "total", "calls", "p99", "where the time went", "query")
+	return table{heading, each(s.Queries[:min(len(s.Queries), mostFrameQueries)], func(q *summary.Query) row {
+		query, side, totals, longest, remark := q.Query, q.Side, q.Totals, q.Latency.Max, remarks(q)
+		p50, p95, p99 := q.Latency.Percentiles()
+		return row{
+			key: query.ID + string(side),
+			text: fmt.Sprintf(layout, unit.Duration(q.Total), calls(q.Calls), unit.Duration(p99),
+				new(page).parts(&totals, 22), query.SQL),
+			weights: []int64{int64(q.Total), q.Calls, int64(p99), int64(longest)},
+			details: func() []field {
+				return slices.Concat([]field{
+					{"id", query.ID}, {"side", string(side)}, {"calls", unit.Number(totals.Calls) + remark},
+					{"each", fmt.Sprintf("p50 %s, p95 %s, p99 %s, max %s",
+						unit.Duration(p50), unit.Duration(p95), unit.Duration(p99), unit.Duration(longest))},
+					{"total", unit.Duration(totals.Total)},
+				}, partFields(&totals), []field{{"query", query.SQL}})
+			},
+		}
+	})}
+}
+
+func partFields(t *summary.Totals) (fields []field) {
+	for part := range ledger.NumParts {
+		if d := t.Parts[part]; t.Measured.Has(part) {
+			fields = append(fields, field{"  " + part.String(), unit.Duration(d) + " (" + unit.Percent(d, cmp.Or(t.Total, time.Nanosecond)) + ")"})
+		}
+	}
+	return fields
+}
+
+func findingRows(findings []finding.Finding) table {
+	const layout = "%-7s %-18s %8s  %s"
+	return table{fmt.Sprintf(layout, "", "finding", "lost", "evidence"), each(findings, func(f finding.Finding) row {
+		fields := []field{{string(f.Severity), f.ID}, {"lost", unit.Duration(f.Cost)}, {"evidence", f.Evidence}, {"fix", f.Fix}}
+		r := row{
+			key: f.ID, text: fmt.Sprintf(layout, f.Severity, f.ID, unit.Duration(f.Cost), f.Evidence),
+			weights: []int64{0, int64(f.Cost)}, details: func() []field { return fields },
+		}
+		for _, q := range f.Queries {
+			fields = append(fields, field{"query", q.SQL})
+		}
+		if len(f.Queries) > 0 {
+			r.key += f.Queries[0].ID
+		}
+		if f.Severity == finding.Problem {
+			r.style, r.weights[0] = red, 1
+		}
+		return r
+	})}
+}

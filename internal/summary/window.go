@@ -1,0 +1,36 @@
+package summary
+
+import (
+	"time"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+// Window is a ledger.Sink that summarises the recent past: between one and two of its steps.
+type Window struct {
+	ledger.Tee // a sum cannot forget, so a younger Builder is made ready to replace the older
+
+	step           time.Duration
+	older, younger *Builder
+	since, stepped time.Time // when each began; zero for the start of the input
+}
+
+// NewWindow returns an empty Window.
+func NewWindow(step time.Duration) *Window {
+	w := &Window{step: step, older: NewBuilder(), younger: NewBuilder()}
+	w.Tee = ledger.Tee{w.older, w.younger}
+	return w
+}
+
+// Snapshot moves the window on to facts.Ended, and is otherwise like Builder.Snapshot.
+func (w *Window) Snapshot(facts ledger.Facts) *Summary {
+	if w.since.IsZero() {
+		w.since, w.stepped = facts.Started, facts.Started
+	}
+	if facts.Ended.Sub(w.stepped) >= w.step {
+		w.older, w.younger, w.since, w.stepped = w.younger, NewBuilder(), w.stepped, facts.Ended
+		w.Tee[0], w.Tee[1] = w.older, w.younger
+	}
+	facts.Started = w.since
+	return w.older.Snapshot(facts)
+}
