@@ -115,8 +115,8 @@ func slowCommits(t *testing.T, s *lab.Server) {
 	report := r.stop(t)
 	q := report.query(t, "update jobs")
 	near(t, "total", q.TotalSeconds, took)
-	// Under a pool, a request also queues behind a thread that is syncing.
-	near(t, "disk", q.Parts["disk"], took-time.Duration(min(q.Parts["queue"], 0.4*q.TotalSeconds)*1e9))
+	// A request also queues behind a pool thread that is syncing, or waits for a latch that it holds.
+	near(t, "disk", q.Parts["disk"], took-time.Duration(min(q.Parts["queue"]+q.Parts["blocked"], 0.4*q.TotalSeconds)*1e9))
 	q.explained(t)
 	contains(t, report.problem(t, "disk-wait", q).Evidence, "synced")
 	report.noProblem(t, "lock-wait", "thread-pool-queue")

@@ -23,6 +23,7 @@ var suites = []suite{
 	{"mariadb", pointSelects{flavor: lab.MariaDB, slowLog: true}.measure},
 	{"mariadb-tls", pointSelects{flavor: lab.MariaDB, tls: true}.measure},
 	{"postgres", postgresSelects},
+	{"both-ends", bothEnds},
 	{"myisam-join", myisamJoin},
 	{"clock-query", clockQuery},
 	{"million-rows", millionRows},

@@ -5,6 +5,8 @@
 #define RETRY_TIME (200 * MICROSECOND)
 /* Storage waits this close together are one run. */
 #define STORAGE_BREAK (2 * MILLISECOND)
+/* A condition variable alternates between two futex words, which are closer than this. */
+#define SAME_OBJECT 16
 #define OWN_FRAMES 4096
 
 static __always_inline enum futex_kind futex_kind_of(const struct syscall *call)
@@ -126,7 +128,8 @@ static __always_inline void switch_out(struct thread *t, struct task_struct *tas
 
 	enum wait_kind wait = classify(t, task, state, &call);
 
-	if (!t->timed_out || now - t->on_at > RETRY_TIME || (wait != WAIT_FUTEX && wait != WAIT_POLL)) {
+	if (!t->timed_out || now - t->on_at > RETRY_TIME || (wait != WAIT_FUTEX && wait != WAIT_POLL) ||
+	    call.args[0] - t->futex + SAME_OBJECT > 2 * SAME_OBJECT) {
 		t->wait_start = now;
 		t->wait_blocked = 0;
 	}

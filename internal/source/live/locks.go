@@ -58,6 +58,10 @@ func (t *tracker) noteLockWait(c *conn, e *probe.WaitEvent, wait span) {
 	if !ok && e.Futex != probe.FutexTimedCondition && wait.to-wait.from < doubtfulLock || waker.socket == c.socket {
 		return
 	}
+	// One statement that waited for storage through much of it may have held a latch, and is a disk wait's doing anyway.
+	if !waker.open && time.Duration(e.ThroughOthers)*4 > wait.to-wait.from {
+		return
+	}
 	query := t.runningQuery(c, c.decoder.Current())
 	if e.Wait == probe.WaitFutex && e.Futex == probe.FutexCondition {
 		// So a follower waits for its group's leader, which is in its commit all the while.

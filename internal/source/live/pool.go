@@ -149,8 +149,10 @@ func (t *tracker) fillGap(c *conn, until time.Duration) {
 		disk = min(covering.to, gap.to) - gap.from
 	}
 	// A reply shows that its sync is done. Without one, that may still be under way.
-	if c.left && (disk > 0 || !t.stopping) {
-		queue = gap.to - gap.from - disk
+	if disk > 0 {
+		queue = gap.to - min(covering.to, gap.to)
+	} else if c.left && !t.stopping {
+		queue = gap.to - gap.from
 	}
 	m.Parts[ledger.Disk] += disk
 	m.Parts[ledger.Queue] += queue
@@ -166,20 +168,23 @@ func (t *tracker) fillGap(c *conn, until time.Duration) {
 	}
 }
 
-// coveringSync returns the sync that a commit waited for. That is the last one, if the reply followed it at once
-// and within two rounds of write and sync. Otherwise it is the first to begin in the gap, or else the one that was
-// under way. If the gap's start is not certain, only the last one is.
+// coveringSync returns the syncs that a commit waited for. Those are the last ones, if the reply followed them at
+// once and within two rounds of write and sync. Otherwise it is the first to begin in the gap, or else the one that
+// was under way. If the gap's start is not certain, only the last two rounds are.
 func (p *pool) coveringSync(gap span, startCertain bool) span {
 	const prompt, twoRounds = 2 * time.Millisecond, 4
 	var last, first span
 	begun := 0
 	for s := range p.syncs.newestFirst {
-		if s.to <= gap.from || s.from < gap.from && begun > 0 {
+		if s.to <= gap.from || s.from < gap.from && begun > 0 && startCertain {
 			break
 		}
-		if s.from < gap.to {
-			first, last = *s, cmp.Or(last, *s)
-			begun++
+		if s.from >= gap.to {
+			continue
+		}
+		first, last = *s, cmp.Or(last, *s)
+		if begun++; begun <= twoRounds && last.from-s.to < prompt {
+			last.from = min(last.from, s.from)
 		}
 	}
 	if !startCertain || begun <= twoRounds && gap.to-last.to < prompt {

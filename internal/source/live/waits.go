@@ -29,7 +29,7 @@ func (t *tracker) Wait(e *probe.WaitEvent, path string) {
 	if th != nil && th.conn != nil && in == &th.conn.work {
 		c = th.conn
 	}
-	if c != nil && c.group != 0 && th.parked.at >= start && e.WakerTid != 0 {
+	if c != nil && c.group != 0 && th.parked.at >= start && (e.WakerTid != 0 || e.Wait == probe.WaitPoll) {
 		return // it was idle, not waiting
 	}
 	w := unendedWait(e.Wait, start, end)
