@@ -2,8 +2,6 @@ package server
 
 import (
 	"context"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/sqltime/sqltime/internal/fingerprint"
@@ -57,13 +55,13 @@ func (mysqlEngine) totals(ctx context.Context, ask asker, settings map[string]st
 const longestPrepared = 1020
 
 func (mysqlEngine) prepared(ctx context.Context, ask asker) (preparedTexts, error) {
-	rows, err := ask(ctx, "SELECT l.host, p.statement_id, p.sql_text FROM performance_schema.prepared_statements_instances p "+
+	rows, err := ask(ctx, "SELECT l.host, p.statement_id, p.statement_name, p.sql_text FROM performance_schema.prepared_statements_instances p "+
 		"JOIN performance_schema.threads t ON t.thread_id = p.owner_thread_id "+
-		"JOIN information_schema.PROCESSLIST l ON l.id = t.processlist_id "+
-		"WHERE p.statement_name IS NULL AND LENGTH(p.sql_text) < "+strconv.Itoa(longestPrepared))
+		"JOIN information_schema.PROCESSLIST l ON l.id = t.processlist_id")
 	texts := preparedTexts{}
 	for _, r := range rows {
-		if strings.Contains(r["host"], ":") {
+		// Those with a name come from SQL's PREPARE. MySQL finds no rows if asked for statement_name IS NULL.
+		if r["statement_name"] == "" && len(r["sql_text"]) < longestPrepared {
 			texts[preparedKey{r["host"], r["statement_id"]}] = []byte(r["sql_text"])
 		}
 	}

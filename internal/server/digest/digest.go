@@ -13,10 +13,16 @@ const cutMark = " ..."
 // MySQL's notations that are not SQL.
 var notations = strings.NewReplacer("(...)", "(?)", "?, ...", "?", "(_charset) ", "", "@?", "@v")
 
+// executed matches how MySQL 9 marks the digest of a prepared statement's executions.
+var executed = regexp.MustCompile(`^(EXECUTE )[A-Z(]`)
+
 // Normalize returns the normal form of a digest's text. That text may hold literals, and the form does not.
 func Normalize(table *fingerprint.Table, text string, dialect fingerprint.Dialect) string {
 	o := fingerprint.Options{Dialect: dialect}
 	if dialect == fingerprint.MySQL {
+		if prefix := executed.FindStringSubmatch(text); prefix != nil {
+			text = text[len(prefix[1]):]
+		}
 		text, o.Cut = strings.CutSuffix(strings.TrimSpace(notations.Replace(text)), "...")
 	}
 	return table.Query([]byte(text), o).SQL

@@ -17,6 +17,8 @@ func TestMatch(t *testing.T) {
 		{"insert into t values (1, 2), (3, 4)", "INSERT INTO `t` VALUES (...) /* , ... */ ", 1},
 		{"select 1, -2, database() limit 1, 2", "SELECT ?, ... , SCHEMA ( ) LIMIT ?, ... ", 1},
 		{"select a, b, c from t", "SELECT `a` , `b` , ...", 1},
+		{"select a from t where b = ?", "EXECUTE SELECT `a` FROM `t` WHERE `b` = ?", 1},
+		{"select a from t where b = ?", "PREPARE SELECT `a` FROM `t` WHERE `b` = ?", 0},
 		{"select a from t", "SELECT `a` FROM `t2` ", 0},
 		{"select a from t where b = 1", "SELECT `a` FROM `t` ", 0},
 		{"select a from t where b is null", "SELECT `a` FROM `t` WHERE `b` IS NOT NULL ", 0},
