@@ -21,6 +21,7 @@ type suite struct {
 
 var suites = []suite{
 	{"mariadb", pointSelects{flavor: lab.MariaDB, slowLog: true}.measure},
+	{"mariadb-dsn", pointSelects{flavor: lab.MariaDB, digests: true}.measure},
 	{"mariadb-tls", pointSelects{flavor: lab.MariaDB, tls: true}.measure},
 	{"postgres", postgresSelects},
 	{"both-ends", bothEnds},

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -19,6 +20,7 @@ type pointSelects struct {
 	flavor  lab.Flavor
 	slowLog bool
 	tls     bool
+	digests bool // performance_schema is on, in every slice
 }
 
 func (p pointSelects) measure(b *bench) ([]row, error) {
@@ -28,6 +30,9 @@ func (p pointSelects) measure(b *bench) ([]row, error) {
 	if p.tls {
 		// The server then refuses a load that is not encrypted.
 		options = append(options, "--require-secure-transport=ON")
+	}
+	if p.digests {
+		options = append(options, "--performance-schema=ON")
 	}
 	s, err := b.Start(lab.Config{Flavor: p.flavor, Options: options})
 	if err != nil {
@@ -61,6 +66,10 @@ func (p pointSelects) measure(b *bench) ([]row, error) {
 	}
 
 	treatments := []treatment{b.recording("sqltime record", s.PID), control}
+	if p.digests {
+		dsn := fmt.Sprintf("mysql://%s:%s@%s/", lab.User, lab.Password, s.Address())
+		treatments = append(treatments, b.recording("with --dsn", s.PID, "--dsn", dsn))
+	}
 	if p.slowLog {
 		treatments = append(treatments, treatment{name: "slow log", on: func() (func(int64) error, error) {
 			_, err := admin.Time("SET GLOBAL slow_query_log=1")

@@ -62,7 +62,7 @@ func (t *tracker) emit(c *conn, x *wire.Exchange) {
 	if s.Text = t.literalText(x); s.Text != "" {
 		s.Params = x.Params
 	}
-	if c.process.pooled {
+	if c.process.pooled && !t.ignores(c) {
 		t.pool.noteBusy(busyTime{working, s.Query, c.group})
 	}
 	if len(t.batch) > 0 && t.batch[0].End() != s.End() {
