@@ -42,6 +42,7 @@ type bench struct {
 	binary string
 	rounds int
 	slice  time.Duration
+	strace bool
 }
 
 func main() {
@@ -49,6 +50,7 @@ func main() {
 	only := flag.String("only", "", "run the suites whose names match this")
 	flag.IntVar(&b.rounds, "rounds", 15, "how many slices each row gets")
 	flag.DurationVar(&b.slice, "slice", 2*time.Second, "the length of a slice")
+	flag.BoolVar(&b.strace, "strace", true, "compare with strace -c, which takes minutes")
 	flag.Parse()
 	if err := b.run(*only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

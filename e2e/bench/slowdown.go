@@ -16,7 +16,12 @@ import (
 )
 
 // straceRounds is enough for an effect that is hundreds of times the noise.
-const straceRounds = 1
+func (b *bench) straceRounds() int {
+	if b.strace {
+		return 1
+	}
+	return 0
+}
 
 // tracer times one piece of work while it is traced in some way.
 type tracer struct {
@@ -29,6 +34,9 @@ type tracer struct {
 func slowdowns(untraced func() (time.Duration, error), tracers ...tracer) ([]row, error) {
 	var rows []row
 	for _, t := range tracers {
+		if t.rounds == 0 {
+			continue
+		}
 		r := row{name: "slowdown: " + t.name}
 		var added, plain []float64
 		before, err := untraced()
@@ -77,7 +85,7 @@ func myisamJoin(b *bench) ([]row, error) {
 	return slowdowns(join,
 		tracer{"sqltime record", 2 * b.rounds, recorded()},
 		tracer{"with --syscalls", 2 * b.rounds, recorded("--syscalls")},
-		tracer{"strace -c", straceRounds, func() (time.Duration, error) {
+		tracer{"strace -c", b.straceRounds(), func() (time.Duration, error) {
 			strace, err := lab.Strace(s.PID, "-c", "-o", os.DevNull)
 			if err != nil {
 				return 0, err
@@ -127,7 +135,7 @@ func clockQuery(b *bench) ([]row, error) {
 	return slowdowns(under(),
 		tracer{"sqltime run", 2 * b.rounds, under(b.running(false)...)},
 		tracer{"with --syscalls", 2 * b.rounds, under(b.running(true)...)},
-		tracer{"strace -c", straceRounds, under("strace", "-f", "-c", "-o", os.DevNull)},
+		tracer{"strace -c", b.straceRounds(), under("strace", "-f", "-c", "-o", os.DevNull)},
 		tracer{control.name, 2 * b.rounds, under()})
 }
 

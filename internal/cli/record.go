@@ -23,7 +23,8 @@ func recordCommand(streams Streams) *cobra.Command {
 			"on this host. It stops after -d or at Ctrl-C, and prints the report.",
 		Example: "  sudo sqltime record -d 30s\n" +
 			"  sudo sqltime record -p 812 -o incident --format json",
-		Args: cobra.NoArgs,
+		Args:    cobra.NoArgs,
+		PreRunE: flags.dsn.validate,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return failed(record(command.Context(), streams, &flags, targets))
 		},

@@ -31,6 +31,7 @@ func runCommand(streams Streams) *cobra.Command {
 			}
 			return nil
 		},
+		PreRunE: flags.dsn.validate,
 		RunE: func(c *cobra.Command, argv []string) error {
 			status, err := run(c.Context(), streams, &flags, argv)
 			if notRun, ok := errors.AsType[*command.Error](err); ok {
