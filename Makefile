@@ -13,7 +13,7 @@ AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env $(foreach name,$(PASSED),$(
 TIMEOUT := 18m
 TAGS := e2e
 
-.PHONY: build unit test test-full demo bench generate generated lint help
+.PHONY: build unit test test-full demo bench fuzz generate generated lint help
 
 build: need-go ## Build bin/sqltime
 	go build -o bin/sqltime ./cmd/sqltime
@@ -21,7 +21,7 @@ build: need-go ## Build bin/sqltime
 unit: need-go ## Run the tests that need no root
 	go test $(if $(value RUN),-run '$(value RUN)') ./cmd/... ./internal/...
 
-test: unit build need-test ## Run unit, then the end-to-end tests as root; RUN=regexp selects tests
+test: need-test unit build ## Run unit, then the end-to-end tests as root; RUN=regexp selects tests
 	go test -c -tags $(TAGS) -o bin/e2e.test ./e2e
 	cd e2e && $(AS_ROOT) ../bin/e2e.test -test.v -test.timeout=$(TIMEOUT) $(if $(value RUN),-test.run '$(value RUN)')
 
@@ -32,9 +32,14 @@ demo: build need-mariadb need-cc ## Stage the incidents on a scratch server and 
 	go build -o bin/demo ./e2e/demo
 	$(AS_ROOT) bin/demo
 
-bench: build need-test ## Measure what recording costs, as root; ARGS= passes flags
+bench: build need-test need-rivals ## Measure what recording costs, as root; ARGS= passes flags
 	go build -o bin/bench ./e2e/bench
 	$(AS_ROOT) bin/bench $(ARGS)
+
+FUZZTIME := 10m
+fuzz: need-go ## Run each fuzz target for FUZZTIME
+	@grep -rHoE --include='*_test.go' '^func Fuzz[A-Za-z]+' internal | while IFS=: read -r file name; do \
+		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$${name#func }$$" -fuzztime $(FUZZTIME) || exit; done
 
 generate: need-go need-bpf ## Rebuild the BPF object and its Go types
 	go generate ./...

@@ -15,14 +15,11 @@ import (
 // bothEnds times a report that joins a million statements, against one of the server's recording alone.
 func bothEnds(b *bench) ([]row, error) {
 	const statements = 1_000_000
-	s, err := b.Start(lab.Config{Flavor: lab.MariaDB})
+	s, err := b.startPrepared()
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	if _, err := lab.Output(s.Sysbench("oltp_point_select", "prepare")); err != nil {
-		return nil, err
-	}
 	client, server := filepath.Join(b.Dir, "client"), filepath.Join(b.Dir, "server")
 	recorder, err := lab.Record(exec.Command(b.binary, "record", "-p", strconv.Itoa(s.PID), "-o", server))
 	if err != nil {

@@ -1,6 +1,15 @@
 package cli
 
-import "io"
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/input"
+	"github.com/sqltime/sqltime/internal/unit"
+)
 
 // progress is one line that is rewritten in place. It shows only on a terminal.
 type progress struct {
@@ -21,3 +30,39 @@ func (p *progress) show(line func() string) {
 }
 
 func (p *progress) clear() { p.show(func() string { return "" }) }
+
+// follow shows a bar for a read that takes long enough to need one, until the result is called.
+func (p *progress) follow(read *input.Progress) (stop func()) {
+	done := make(chan struct{})
+	var showing sync.WaitGroup
+	showing.Go(func() {
+		ticks := time.NewTicker(300 * time.Millisecond)
+		defer ticks.Stop()
+		for shown := false; ; shown = true {
+			select {
+			case <-ticks.C:
+				p.show(func() string { return bar(read.Read.Load(), read.Total.Load()) })
+			case <-done:
+				if shown {
+					p.clear()
+				}
+				return
+			}
+		}
+	})
+	return func() {
+		close(done)
+		showing.Wait()
+	}
+}
+
+func bar(read, total int64) string {
+	const width = 40
+	switch {
+	case read == 0:
+		return "reading"
+	case read > total: // from a pipe
+		return "read " + unit.Bytes(read)
+	}
+	return fmt.Sprintf("[%-*s] %s of %s", width, strings.Repeat("#", int(width*read/total)), unit.Percent(read, total), unit.Bytes(total))
+}

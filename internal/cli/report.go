@@ -7,28 +7,38 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sqltime/sqltime/internal/filter"
+	"github.com/sqltime/sqltime/internal/input"
 	"github.com/sqltime/sqltime/internal/join"
 	"github.com/sqltime/sqltime/internal/ledger"
-	"github.com/sqltime/sqltime/internal/recording"
 	"github.com/sqltime/sqltime/internal/summary"
 )
 
 func reportCommand(streams Streams) *cobra.Command {
 	var report reportFlags
 	var output string
+	var wanted filter.Filter
 	command := &cobra.Command{
-		Use:   "report RECORDING...",
-		Short: "Report on recordings; needs no root",
+		Use:   "report INPUT...",
+		Short: "Report on recordings, captures, logs and strace output; needs no root",
 		Example: "  sqltime report sqltime-20260301-141500\n" +
-			"  sqltime report incident --format json -o incident.json",
+			"  sqltime report incident --format json -o incident.json\n" +
+			"  sqltime report /var/log/mysql/slow.log* --since 2h --database shop\n" +
+			"  ssh db1 cat /var/log/postgresql/postgresql-15-main.log | sqltime report -",
 		Args: func(_ *cobra.Command, inputs []string) error {
 			if len(inputs) == 0 {
-				return errors.New("name a recording to report on")
+				return errors.New("name a recording, a capture, a log, a folder of them, or - for standard input")
 			}
 			return nil
 		},
 		RunE: func(_ *cobra.Command, inputs []string) error {
-			s, err := summarize(inputs)
+			if !wanted.Until.IsZero() && !wanted.Until.After(wanted.Since) {
+				return errors.New("--until must be after --since")
+			}
+			var read input.Progress
+			stop := newProgress(streams.Err).follow(&read)
+			s, err := summarize(inputs, streams.In, wanted, &read)
+			stop()
 			if err != nil {
 				return failed(err)
 			}
@@ -39,30 +49,35 @@ func reportCommand(streams Streams) *cobra.Command {
 		},
 	}
 	report.register(command.Flags())
+	registerFilter(command.Flags(), &wanted)
 	command.Flags().StringVarP(&output, "output", "o", "", "write the report to `FILE`")
 	return command
 }
 
-func summarize(inputs []string) (*summary.Summary, error) {
-	var opened []join.Input
-	for _, input := range inputs {
-		facts, err := recording.ReadFacts(input)
-		if err != nil {
-			return nil, err
-		}
-		opened = append(opened, join.Input{Sides: facts.Sides, Read: func(sink ledger.Sink) (ledger.Facts, error) {
-			return recording.Read(input, sink)
-		}})
+func summarize(paths []string, stdin io.Reader, wanted filter.Filter, read *input.Progress) (*summary.Summary, error) {
+	inputs, err := input.Open(paths, stdin, read)
+	if err != nil {
+		return nil, err
 	}
 	builder := summary.NewBuilder()
-	facts, err := join.Read(opened, builder)
+	filtered, sink := wanted.Before(builder), ledger.Sink(builder)
+	if wanted.IsSet() {
+		sink = filtered
+	}
+	facts, err := join.Read(inputs, sink)
+	if err == nil && facts.Skipped == len(inputs) {
+		err = input.NothingRead(facts.Warnings[0])
+	}
+	if wanted.IsSet() {
+		filtered.Narrow(&facts)
+	}
 	return builder.Finish(facts), err
 }
 
 // joined returns a new recording's summary with its two ends joined, if it has both. That takes reading it back.
 func joined(s *summary.Summary, dir string) *summary.Summary {
 	if slices.Contains(s.Facts.Sides, ledger.ClientSide) && slices.Contains(s.Facts.Sides, ledger.ServerSide) {
-		if both, err := summarize([]string{dir}); err == nil {
+		if both, err := summarize([]string{dir}, nil, filter.Filter{}, &input.Progress{}); err == nil {
 			return both
 		}
 		s.Facts.Warnings = append(s.Facts.Warnings, "the recording could not be read back, so statements are counted at both ends")

@@ -17,6 +17,9 @@ const (
 	manyClockReads = 1000 // counted, in one call
 )
 
+const loopClockFix = "Read the time once, outside the loop. If a query reads it, bind it as a parameter; LIMIT does not " +
+	"help after ORDER BY. Changing the clocksource alone only hides it."
+
 // clockStorm reports a clock that is read for each row or in a hot loop, whether that enters the kernel or the
 // vDSO hides it from strace.
 func clockStorm(s *summary.Summary) []Finding {
@@ -60,8 +63,7 @@ func clockStorm(s *summary.Summary) []Finding {
 	f.Fix = "Read the time once and bind it as a parameter, so that it is not read for each row. LIMIT does not " +
 		"help after ORDER BY: every row is read first. Changing the clocksource alone only hides it."
 	if st.query == nil {
-		f.Fix = "Read the time once, outside the loop. If a query reads it, bind it as a parameter; LIMIT does not " +
-			"help after ORDER BY. Changing the clocksource alone only hides it."
+		f.Fix = loopClockFix
 	}
 	return []Finding{f}
 }

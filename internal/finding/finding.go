@@ -36,9 +36,7 @@ var rules = []func(*summary.Summary) []Finding{
 	diskWait,
 	lockWait,
 	nPlusOne,
-	clockStorm,
-	tzStat,
-	syscallStorm,
+	storms,
 	slowClocksource,
 	costlySyscalls,
 }

@@ -22,6 +22,11 @@ func slowClient(s *summary.Summary) []Finding {
 		f.Fix = "Read all the rows first and process them after, or fetch fewer."
 		return []Finding{f}
 	}
+	if q.Side == ledger.WireSide {
+		f.Evidence = waited(&f, summary.SlowClient, "behind the client's zero window") + " The client's socket was full because it was not reading."
+		f.Fix = "Read the whole result first and process it after, or fetch fewer rows and columns."
+		return []Finding{f}
+	}
 	if q.Side == ledger.ClientSide || q.Side == ledger.BothSides && len(q.Waits) == 0 {
 		f.Evidence = waited(&f, summary.SlowClient, "with its reply lying unread in the application's socket") +
 			" The application counts that as the database's time."

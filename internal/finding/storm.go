@@ -13,6 +13,14 @@ import (
 
 // A storm is a cheap call made very often, by one query or by the process outside any.
 
+// storms applies the rules that suit where the syscalls' figures came from.
+func storms(s *summary.Summary) []Finding {
+	if s.Facts.Strace != nil {
+		return straceStorms(s)
+	}
+	return slices.Concat(clockStorm(s), tzStat(s), syscallStorm(s))
+}
+
 // source is a query, or the traced processes outside their statements.
 type source struct {
 	query   *summary.Query // nil for the latter

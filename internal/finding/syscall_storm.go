@@ -16,6 +16,8 @@ const (
 	stormCalls = 1000
 	stormTime  = 200 * time.Microsecond
 	stormShare = 0.05
+
+	stormFix = "Find the loop that makes the call, and make it once: keep its answer, or buffer small reads and writes."
 )
 
 func setOf(words string) map[string]bool {
@@ -64,7 +66,7 @@ func syscallStorm(s *summary.Summary) []Finding {
 		}
 		f.Evidence = fmt.Sprintf("%s called %s %s%s: %s.%s%s", st.who(), name, often, naming(", mostly on ", st.top.Path),
 			st.took(s), alsoHit(&f), multipliers(s.Facts.Host))
-		f.Fix = "Find the loop that makes the call, and make it once: keep its answer, or buffer small reads and writes."
+		f.Fix = stormFix
 		if st.calls == 0 {
 			f.Fix += " --syscalls gives the exact count."
 		}

@@ -3,12 +3,14 @@ package finding
 import (
 	"fmt"
 
+	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/summary"
 	"github.com/sqltime/sqltime/internal/unit"
 )
 
 const (
-	zoneFile = "/etc/localtime"
+	zoneFile  = "/etc/localtime"
+	zoneCause = " glibc does that in every localtime() and mktime() while TZ is unset."
 	// Counted calls are worth a note at this rate, however little they cost, once there are more than a start-up's.
 	zoneStatsPerSecond = 100
 	fewestZoneStats    = 5
@@ -36,16 +38,19 @@ func tzStat(s *summary.Summary) []Finding {
 		f.Evidence = fmt.Sprintf("%s made %s stats of %s: %s. The rate was %s a second.",
 			st.who(), unit.Number(st.calls), zoneFile, st.took(s), unit.Number(int64(rate)))
 	}
-	f.Evidence += alsoHit(&f) + " glibc does that in every localtime() and mktime() while TZ is unset." + multipliers(s.Facts.Host)
-
-	where := "in the environment that starts the program: its shell, its container, or Environment= in its systemd unit"
-	if ps := s.Facts.Processes; len(ps) == 1 && ps[0].Unit != "" {
-		where = fmt.Sprintf("with Environment= in `systemctl edit %s`, or wherever the program is started", ps[0].Unit)
-	}
-	f.Fix = "Set TZ=:" + zoneFile + " " + where + ". Restart it then, and again whenever the zone changes."
+	f.Evidence += alsoHit(&f) + zoneCause + multipliers(s.Facts.Host)
+	f.Fix = zoneFix(s.Facts.Processes)
 	return []Finding{f}
 }
 
+func zoneFix(ps []ledger.Process) string {
+	where := "in the environment that starts the program: its shell, its container, or Environment= in its systemd unit"
+	if len(ps) == 1 && ps[0].Unit != "" {
+		where = fmt.Sprintf("with Environment= in `systemctl edit %s`, or wherever the program is started", ps[0].Unit)
+	}
+	return "Set TZ=:" + zoneFile + " " + where + ". Restart it then, and again whenever the zone changes."
+}
+
 func isZoneStat(call *summary.Syscall) bool {
-	return call.Path == zoneFile && (call.Name == "stat" || call.Name == "newfstatat" || call.Name == "statx")
+	return call.Path == zoneFile && (call.Name == "stat" || call.Name == "stat64" || call.Name == "newfstatat" || call.Name == "statx")
 }

@@ -15,16 +15,38 @@ type Facts struct {
 	Warnings   []string    `json:"warnings"`
 	Sides      []Side      `json:"sides,omitempty"`  // at which its statements were seen
 	Server     *ServerView `json:"server,omitempty"` // immutable
+
+	// These describe inputs other than recordings, so they are never stored.
+	Blind   []string `json:"-"` // a sentence for each kind of input, on what it cannot show
+	Strace  *Strace  `json:"-"`
+	Skipped int      `json:"-"` // files of no known kind
+}
+
+// Strace says that an input's syscall counts are strace's.
+type Strace struct{ Timed bool }
+
+// Cover widens the input's span of time to hold another.
+func (f *Facts) Cover(from, to time.Time) {
+	if f.Started.IsZero() || !from.IsZero() && from.Before(f.Started) {
+		f.Started = from
+	}
+	if to.After(f.Ended) {
+		f.Ended = to
+	}
 }
 
 // Merge adds the facts of another input.
 func (f *Facts) Merge(other Facts) {
-	if f.Started.IsZero() || !other.Started.IsZero() && other.Started.Before(f.Started) {
-		f.Started = other.Started
+	f.Cover(other.Started, other.Ended)
+	for _, sentence := range other.Blind {
+		if !slices.Contains(f.Blind, sentence) {
+			f.Blind = append(f.Blind, sentence)
+		}
 	}
-	if other.Ended.After(f.Ended) {
-		f.Ended = other.Ended
+	if f.Strace == nil || other.Strace != nil && other.Strace.Timed {
+		f.Strace = other.Strace
 	}
+	f.Skipped += other.Skipped
 	if f.Host.Name == "" {
 		f.Host = other.Host
 	}

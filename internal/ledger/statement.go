@@ -20,7 +20,9 @@ type Side string
 const (
 	ServerSide   Side = "server"
 	ClientSide   Side = "client"
-	BothSides    Side = "both"     // joined from the two ends
+	BothSides    Side = "both" // joined from the two ends
+	WireSide     Side = "wire" // in a packet capture
+	LogSide      Side = "log"
 	EmbeddedSide Side = "embedded" // in a database that is a library of the application
 )
 
@@ -81,11 +83,12 @@ type Statement struct {
 	BriefClient time.Duration
 	ProbeCost   time.Duration // about how much of Total our own probes took, where that can matter
 
-	ReadCalls Count // read syscalls, on files and sockets
-	ReadBytes Count
-	RowsSent  Count
-	BytesSent Count
-	ErrorCode string // the server's error number or SQLSTATE; empty on success
+	ReadCalls    Count // read syscalls, on files and sockets
+	ReadBytes    Count
+	RowsSent     Count
+	BytesSent    Count
+	RowsExamined Count  // only a slow log has it
+	ErrorCode    string // the server's error number or SQLSTATE; empty on success
 
 	Unfinished bool // still waiting or running when recording stopped or the server went away
 	Cut        bool // the text was longer than what was copied

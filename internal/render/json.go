@@ -20,12 +20,13 @@ type (
 		Version      int              `json:"version"`
 		Statements   int64            `json:"statements"`
 		Unfinished   int64            `json:"unfinished"`
-		TotalSeconds float64          `json:"total_seconds"`
+		TotalSeconds *float64         `json:"total_seconds"`
 		LostEvents   int64            `json:"lost_events"`
 		Started      *time.Time       `json:"started"`
 		Ended        *time.Time       `json:"ended"`
 		Processes    []ledger.Process `json:"processes"`
 		Warnings     []string         `json:"warnings"`
+		BlindTo      []string         `json:"blind_to,omitempty"`
 		Findings     []jsonFinding    `json:"findings"`
 		Queries      []jsonQuery      `json:"queries"`
 		jsonRequests
@@ -73,10 +74,10 @@ type (
 		Unexplained *float64 `json:"unexplained"`
 	}
 	jsonSyscall struct {
-		Name    string  `json:"name"`
-		Path    *string `json:"path"`
-		Calls   *int64  `json:"calls"`
-		Seconds float64 `json:"seconds"`
+		Name    string   `json:"name"`
+		Path    *string  `json:"path"`
+		Calls   *int64   `json:"calls"`
+		Seconds *float64 `json:"seconds"`
 	}
 )
 
@@ -85,11 +86,11 @@ func JSON(w io.Writer, s *summary.Summary, findings []finding.Finding) error {
 	facts := &s.Facts
 	report := jsonReport{
 		Version: 1, Statements: s.Executions.Calls, Unfinished: s.Executions.Unfinished,
-		TotalSeconds: s.Executions.Total.Seconds(), LostEvents: facts.LostEvents,
+		TotalSeconds: seconds(s.TotalTime()), BlindTo: facts.Blind, LostEvents: facts.LostEvents,
 		Started: known(facts.Started.UTC(), !facts.Started.IsZero()), Ended: known(facts.Ended.UTC(), !facts.Ended.IsZero()),
 		Processes: append([]ledger.Process{}, facts.Processes...), Warnings: append([]string{}, warnings(s)...),
 		Findings: each(findings, findingJSON), Queries: each(s.Queries, queryJSON), jsonRequests: requestsJSON(s),
-		Syscalls: syscallsJSON(&s.Profile, func(d time.Duration) time.Duration { return d }),
+		Syscalls: syscallsJSON(&s.Profile, func(d time.Duration) time.Duration { return d }, isTimed(s)),
 	}
 	return writeJSON(w, report)
 }
@@ -129,17 +130,17 @@ func queryJSON(q *summary.Query) jsonQuery {
 		jsonServer:       serverJSON(q),
 		KernelCPUSeconds: seconds(q.KernelCPU()), ProbeSeconds: seconds(q.ProbeCost, q.ProbeCost > 0),
 		ReadCalls: known(q.ReadCalls.Get()), RowsSent: known(q.RowsSent.Get()), BytesSent: known(q.BytesSent.Get()),
-		Syscalls: syscallsJSON(&q.Profile, q.Scale),
+		Syscalls: syscallsJSON(&q.Profile, q.Scale, true),
 	}
 }
 
-func syscallsJSON(p *summary.Profile, scale func(time.Duration) time.Duration) []jsonSyscall {
+func syscallsJSON(p *summary.Profile, scale func(time.Duration) time.Duration, timed bool) []jsonSyscall {
 	return each(p.Syscalls(), func(call *summary.Syscall) jsonSyscall {
 		spent := scale(call.Sampled.Time)
 		if call.Calls > 0 {
 			spent = call.Counted.Time
 		}
-		return jsonSyscall{call.Name, known(call.Path, call.Path != ""), known(call.Calls, call.Calls > 0), spent.Seconds()}
+		return jsonSyscall{call.Name, known(call.Path, call.Path != ""), known(call.Calls, call.Calls > 0), seconds(spent, timed)}
 	})
 }
 

@@ -17,7 +17,7 @@ type jsonServer struct {
 func serverJSON(q *summary.Query) jsonServer {
 	f := q.Server
 	if f == nil {
-		return jsonServer{}
+		return jsonServer{RowsExamined: known(q.RowsExamined.Get())}
 	}
 	return jsonServer{seconds(f.Time, f.Known()), f.RowsExamined, f.Calls, f.Coverage, f.Note}
 }

@@ -38,6 +38,12 @@ func (p *page) process(s *summary.Summary) {
 		if call.Calls > 0 {
 			spent, count = unit.Duration(call.Counted.Time), unit.Number(call.Calls)
 		}
+		if !isTimed(s) {
+			spent = "-"
+		}
 		p.line(syscallRow, spent, count, clip(call.Name, 16), clipStart(call.Path, width-41))
 	}
 }
+
+// isTimed is false for strace without -T.
+func isTimed(s *summary.Summary) bool { return s.Facts.Strace == nil || s.Facts.Strace.Timed }

@@ -28,6 +28,9 @@ func Text(w io.Writer, s *summary.Summary, findings []finding.Finding, o TextOpt
 		problems = i
 	}
 	p.paragraph(bold, "", headline(s, problems))
+	for _, sentence := range s.Facts.Blind {
+		p.paragraph(faint, "", sentence)
+	}
 	for _, warning := range warnings(s) {
 		p.paragraph(yellow, "Warning: ", warning+".")
 	}
@@ -68,9 +71,12 @@ func headline(s *summary.Summary, problems int) string {
 
 func warnings(s *summary.Summary) []string {
 	all := slices.Clip(s.Facts.Warnings)
-	if len(s.Queries) == 0 && len(all) == 0 {
+	if len(s.Queries) == 0 && len(all) == 0 && s.Facts.Strace == nil {
 		all = append(all, "no SQL statement began during the recording; if you expected some, check that this is "+
 			"the right process, and record while its load runs")
+		if len(s.Facts.Blind) > 0 {
+			all[0] = "the log has no entries; check that it is switched on, and that its threshold is low enough"
+		}
 	}
 	if i := slices.IndexFunc(s.Queries, isSlowedByProbes); i >= 0 {
 		q := s.Queries[i]

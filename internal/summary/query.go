@@ -48,7 +48,7 @@ type Totals struct {
 	Measured                  ledger.PartSet // in any of them
 	Throttled, ProbeCost      time.Duration
 
-	ReadCalls, ReadBytes, RowsSent, BytesSent Sum
+	ReadCalls, ReadBytes, RowsSent, BytesSent, RowsExamined Sum
 }
 
 // Sum adds up a figure that some statements may lack.
@@ -88,6 +88,7 @@ func (t *Totals) addTotals(s *ledger.Statement) {
 	t.ReadBytes.add(s.ReadBytes)
 	t.RowsSent.add(s.RowsSent)
 	t.BytesSent.add(s.BytesSent)
+	t.RowsExamined.add(s.RowsExamined)
 }
 
 func (t *Totals) merge(other *Totals) {
@@ -103,6 +104,7 @@ func (t *Totals) merge(other *Totals) {
 	t.ReadBytes.merge(other.ReadBytes)
 	t.RowsSent.merge(other.RowsSent)
 	t.BytesSent.merge(other.BytesSent)
+	t.RowsExamined.merge(other.RowsExamined)
 }
 
 // mostKeys bounds each of a query's maps.

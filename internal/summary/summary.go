@@ -28,6 +28,18 @@ type Summary struct {
 // Duration is how long the input lasted, or 0 if that is unknown.
 func (s *Summary) Duration() time.Duration { return s.Facts.Ended.Sub(s.Facts.Started) }
 
+// TotalTime is that of all statements, or for strace's output, of all syscalls. It is unknown if strace gave none.
+func (s *Summary) TotalTime() (time.Duration, bool) {
+	total := s.Executions.Total
+	if s.Facts.Strace == nil || s.Executions.Calls > 0 {
+		return total, true
+	}
+	for _, call := range s.Profile.Syscalls() {
+		total += call.Counted.Time
+	}
+	return total, s.Facts.Strace.Timed
+}
+
 // HasServer reports whether any statement was seen on a server.
 func (s *Summary) HasServer() bool {
 	return slices.ContainsFunc(s.Queries, func(q *Query) bool { return q.Side == ledger.ServerSide || q.Side == ledger.BothSides })

@@ -1,0 +1,137 @@
+// Package filter passes on only the statements that a user asked for.
+package filter
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/unit"
+)
+
+// Filter chooses statements. Its zero value chooses all.
+type Filter struct {
+	Since, Until     time.Time // by when a statement began
+	Users, Databases []string
+	Queries          []string // ids, or parts of the normal form
+}
+
+// Sink applies a filter in front of another sink.
+type Sink struct {
+	Filter
+	next ledger.Sink
+
+	kept     []uint64 // a bit for each statement id
+	wallZero time.Time
+	seen     int64
+	chosen   int64
+	unknown  int64
+}
+
+// Before returns a sink that filters for next.
+func (f Filter) Before(next ledger.Sink) *Sink {
+	f.Queries = slices.Clone(f.Queries)
+	for i, q := range f.Queries {
+		f.Queries[i] = strings.ToLower(q)
+	}
+	return &Sink{Filter: f, next: next}
+}
+
+func (f *Filter) byTime() bool      { return !f.Since.IsZero() || !f.Until.IsZero() }
+func (f *Filter) byStatement() bool { return len(f.Users)+len(f.Databases)+len(f.Queries) > 0 }
+
+// IsSet reports whether it leaves anything out.
+func (f *Filter) IsSet() bool { return f.byTime() || f.byStatement() }
+
+func (f *Filter) covers(t time.Time) bool {
+	return !f.byTime() || !t.IsZero() && !t.Before(f.Since) && (f.Until.IsZero() || t.Before(f.Until))
+}
+
+// Statement implements ledger.Sink.
+func (f *Sink) Statement(s *ledger.Statement) {
+	var c ledger.Connection
+	if s.Connection != nil {
+		c = *s.Connection
+	}
+	keep := f.covers(s.Start) && (len(f.Users) == 0 || slices.Contains(f.Users, c.User)) &&
+		(len(f.Databases) == 0 || slices.Contains(f.Databases, c.Database)) &&
+		(len(f.Queries) == 0 || slices.ContainsFunc(f.Queries, func(q string) bool {
+			return q == s.Query.ID || strings.Contains(strings.ToLower(s.Query.SQL), q)
+		}))
+	if f.seen++; f.byTime() && s.Start.IsZero() || len(f.Users) > 0 && c.User == "" || len(f.Databases) > 0 && c.Database == "" {
+		f.unknown++
+	}
+	if !s.Start.IsZero() {
+		f.wallZero = s.Start.Add(-s.Monotonic)
+	}
+	const mostIDs = 1 << 30
+	word, bit := int(s.ID%mostIDs/64), uint64(1)<<(s.ID%64)
+	f.kept = append(f.kept, make([]uint64, max(word+1-len(f.kept), 0))...)
+	f.kept[word] &^= bit
+	if keep {
+		f.kept[word] |= bit
+		f.chosen++
+		f.next.Statement(s)
+	}
+}
+
+// keeps decides on what belongs to a statement, or to none if the id is 0.
+func (f *Sink) keeps(statement uint64, at time.Duration) bool {
+	if statement == 0 {
+		return !f.byStatement() && (!f.byTime() || f.wallZero.IsZero() || f.covers(f.wallZero.Add(at)))
+	}
+	word := int(statement % (1 << 30) / 64)
+	return word < len(f.kept) && f.kept[word]&(1<<(statement%64)) != 0
+}
+
+// Wait implements ledger.Sink.
+func (f *Sink) Wait(w *ledger.Wait) {
+	if f.keeps(w.Statement, w.Start) {
+		f.next.Wait(w)
+	}
+}
+
+// Sample implements ledger.Sink.
+func (f *Sink) Sample(s *ledger.Sample) {
+	if f.keeps(s.Statement, s.At) {
+		f.next.Sample(s)
+	}
+}
+
+// Syscalls implements ledger.Sink.
+func (f *Sink) Syscalls(s *ledger.Syscalls) {
+	if f.keeps(s.Statement, s.At) {
+		f.next.Syscalls(s)
+	}
+}
+
+// Connection implements ledger.Sink.
+func (f *Sink) Connection(c *ledger.Connection) { f.next.Connection(c) }
+
+// Narrow makes an input's facts those of what was kept.
+func (f *Sink) Narrow(facts *ledger.Facts) {
+	warn := func(text string) { facts.Warnings = append(facts.Warnings, text) }
+	if f.chosen == 0 && f.seen > 0 {
+		text := "the filters left out all " + unit.Count(f.seen, "entry", "entries")
+		if !facts.Started.IsZero() {
+			text += "; the input runs from " + facts.Started.UTC().Format(time.RFC3339) + " to " + facts.Ended.UTC().Format(time.RFC3339)
+		}
+		warn(text)
+	}
+	if f.unknown > 0 {
+		warn(unit.Count(f.unknown, "entry was", "entries were") + " left out because the input does not have the time, user or database to filter by")
+	}
+	if f.seen == 0 && f.byTime() {
+		warn("--since and --until go by statements' times, and this input has no statements")
+	}
+	if f.Since.After(facts.Started) && f.Since.Before(facts.Ended) {
+		facts.Started = f.Since
+	}
+	if f.Until.After(facts.Started) && f.Until.Before(facts.Ended) {
+		facts.Ended = f.Until
+	}
+	if f.chosen < f.seen {
+		facts.Server = nil // its figures are of the whole recording
+	}
+}

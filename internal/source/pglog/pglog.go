@@ -1,0 +1,164 @@
+// Package pglog reads PostgreSQL's logs: stderr with any prefix, syslog, Heroku's, csvlog and jsonlog.
+package pglog
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"regexp"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/fingerprint"
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/source/logtext"
+	"github.com/sqltime/sqltime/internal/unit"
+)
+
+const (
+	blind = "A PostgreSQL log cannot split a statement's time, can count a slow client in it, and holds only " +
+		"statements over log_min_duration_statement that did not fail."
+	mostOpen = 100_000
+)
+
+var signature = regexp.MustCompile(`(LOG|ERROR|FATAL|STATEMENT|DETAIL):  \S|LOG: +(duration|statement): |"error_severity": ?"|,"?(LOG|ERROR|FATAL)"?,"?[0-9A-Z]{5}"?,`)
+
+// Recognises reports whether a line can only be a PostgreSQL log's.
+func Recognises(line []byte) bool { return signature.Match(line) }
+
+// record is one message of the log, in any format.
+type record struct {
+	line                            int
+	at                              time.Time
+	session, user, database, client []byte
+	severity, message               []byte
+}
+
+type reader struct {
+	*logtext.Log
+	lines *logtext.Lines
+	text  textState
+	csv   csvState
+
+	// By session: a statement whose duration is to come on a line of its own, and a plan whose statement may be.
+	started, planned map[string]*ledger.Statement
+	untimed, timed   int64
+}
+
+// Read passes a log's statements to sink.
+func Read(in io.Reader, name string, sink ledger.Sink) (ledger.Facts, error) {
+	r := &reader{
+		Log: logtext.New(name, fingerprint.Postgres, sink), lines: logtext.NewLines(in),
+		started: map[string]*ledger.Statement{}, planned: map[string]*ledger.Statement{},
+	}
+	for line := range r.lines.All {
+		if !r.csvLine(line) && !r.jsonLine(line) {
+			r.textLine(line)
+		}
+	}
+	r.finishCSV()
+	r.finishText()
+	r.forget()
+	r.Facts.Blind = []string{blind}
+	if r.untimed > 0 {
+		r.Facts.Warnings = append(r.Facts.Warnings, fmt.Sprintf("%s has %s with no duration, left out; set log_min_duration_statement, "+
+			"or log_duration beside log_statement", name, unit.Count(r.untimed, "statement", "statements")))
+	} else if r.timed == 0 {
+		r.Facts.Warnings = append(r.Facts.Warnings, name+" has no statement with a duration; set log_min_duration_statement")
+	}
+	return r.Finish(r.lines), nil
+}
+
+// forget gives up on what is still open.
+func (r *reader) forget() {
+	r.untimed += int64(len(r.started))
+	clear(r.started)
+	for session := range r.planned {
+		r.sendPlan(session)
+	}
+}
+
+func (r *reader) handle(rec *record) {
+	if len(r.started)+len(r.planned) > mostOpen {
+		r.forget()
+	}
+	switch string(rec.severity) {
+	case "ERROR", "FATAL":
+		r.abandon(rec.session)
+		return
+	case "LOG":
+	default:
+		return
+	}
+	rest, isTimed := bytes.CutPrefix(rec.message, []byte("duration: "))
+	if !isTimed {
+		if text, ok := statementText(rec.message); ok {
+			r.abandon(rec.session)
+			r.started[string(rec.session)] = new(r.statement(rec, text))
+		}
+		return
+	}
+	number, rest, _ := bytes.Cut(rest, []byte(" ms"))
+	took, ok := logtext.Duration(number, time.Millisecond)
+	if !ok {
+		number, _, _ = bytes.Cut(number, []byte(" "))
+		r.Skip(rec.line, "the duration %q is not a number of milliseconds", number[:min(len(number), 24)])
+		return
+	}
+	rest = bytes.TrimSpace(rest)
+	if text, ok := statementText(rest); ok {
+		r.send(rec, new(r.statement(rec, text)), took)
+	} else if plan, ok := bytes.CutPrefix(rest, []byte("plan:")); ok {
+		r.sendPlan(string(rec.session))
+		s := r.statement(rec, planText(plan))
+		s.Kind, s.Query, s.Total, s.Start = ledger.Command, r.Queries.Label("(plan) "+s.Query.SQL), took, before(rec.at, took)
+		r.planned[string(rec.session)] = &s
+	} else if s := r.started[string(rec.session)]; s != nil && len(rest) == 0 {
+		delete(r.started, string(rec.session))
+		r.send(rec, s, took)
+	}
+}
+
+func (r *reader) abandon(session []byte) {
+	if r.started[string(session)] != nil {
+		delete(r.started, string(session))
+		r.untimed++
+	}
+}
+
+// statementText returns the SQL of "statement: ..." or "execute name: ...". A parse or a bind is not a statement.
+func statementText(message []byte) ([]byte, bool) {
+	if !bytes.HasPrefix(message, []byte("statement:")) && !bytes.HasPrefix(message, []byte("execute ")) {
+		return nil, false
+	}
+	_, text, ok := bytes.Cut(message, []byte(":"))
+	return text, ok
+}
+
+func (r *reader) statement(rec *record, text []byte) ledger.Statement {
+	s := ledger.Statement{Kind: ledger.Execution, Connection: r.Connection(rec.session, rec.user, rec.database, rec.client)}
+	r.Describe(&s, text)
+	return s
+}
+
+func (r *reader) send(rec *record, s *ledger.Statement, took time.Duration) {
+	// The plan's time is part of this statement's.
+	delete(r.planned, string(rec.session))
+	s.Total, s.Start = took, before(rec.at, took)
+	r.timed++
+	r.Send(s)
+}
+
+// sendPlan lists what only auto_explain timed. It may be nested in a statement, so it is not counted as one.
+func (r *reader) sendPlan(session string) {
+	if s := r.planned[session]; s != nil {
+		delete(r.planned, session)
+		r.Send(s)
+	}
+}
+
+func before(end time.Time, took time.Duration) time.Time {
+	if end.IsZero() {
+		return end
+	}
+	return end.Add(-took)
+}

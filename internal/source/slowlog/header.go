@@ -1,0 +1,105 @@
+package slowlog
+
+import (
+	"bytes"
+	"strings"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/source/logtext"
+)
+
+// readTime takes when an entry was logged. The old form has no zone, so a SET timestamp is preferred to it.
+func (r *reader) readTime(text []byte) {
+	r.entry.begun = true
+	if t, ok := logtext.Timestamp(text); ok {
+		r.entry.ended, r.logged = t, t
+	} else if t, err := time.Parse("060102 15:04:05", strings.Join(strings.Fields(string(text)), " ")); err == nil {
+		r.logged = t
+	}
+}
+
+// readUser takes "shop[shop] @ web1 [192.0.2.7]  Id: 14".
+func (r *reader) readUser(text []byte) {
+	e := &r.entry
+	e.begun, e.hasUser = true, true
+	account, rest, _ := bytes.Cut(text, []byte(" @ "))
+	granted, claimed, _ := bytes.Cut(account, []byte("["))
+	if len(granted) == 0 {
+		granted = bytes.TrimSuffix(claimed, []byte("]"))
+	}
+	host, rest, _ := bytes.Cut(rest, []byte("["))
+	address, rest, _ := bytes.Cut(rest, []byte("]"))
+	if len(address) == 0 {
+		address = bytes.TrimSpace(host)
+	}
+	e.user, e.client = append(e.user[:0], granted...), append(e.client[:0], address...)
+	r.readFields(rest)
+}
+
+// isField recognises a header line that lacks its hash, as some of Percona Server's do.
+func isField(line []byte) bool {
+	word, rest := nextWord(line)
+	value, rest := nextWord(rest)
+	next, _ := nextWord(rest)
+	return isName(word) && len(value) > 0 && isName(next)
+}
+
+func isName(word []byte) bool { return len(word) > 1 && word[len(word)-1] == ':' }
+
+func nextWord(text []byte) (word, rest []byte) {
+	start := 0
+	for start < len(text) && text[start] <= ' ' {
+		start++
+	}
+	end := start
+	for end < len(text) && text[end] > ' ' {
+		end++
+	}
+	return text[start:end], text[end:]
+}
+
+// readFields takes "Name: value  Name: value". A value may be empty.
+func (r *reader) readFields(text []byte) {
+	var name []byte
+	for word, rest := nextWord(text); len(word) > 0; word, rest = nextWord(rest) {
+		if isName(word) {
+			name = word
+			continue
+		}
+		r.field(name, word)
+		name = nil
+	}
+}
+
+func (r *reader) field(name, value []byte) {
+	e := &r.entry
+	count := func() ledger.Count {
+		n, ok := logtext.Integer(value)
+		return ledger.Count{N: n, Known: ok}
+	}
+	switch string(name) {
+	case "Query_time:":
+		e.begun = true
+		if e.Total, e.timed = logtext.Duration(value, time.Second); !e.timed {
+			e.damaged = true
+			r.Skip(r.lines.Number, "Query_time %q is not a number of seconds", value[:min(len(value), 24)])
+		}
+	case "Id:", "Thread_id:":
+		e.session = append(e.session[:0], value...)
+	case "Schema:":
+		e.schema = append(e.schema[:0], value...)
+	case "Rows_sent:":
+		e.RowsSent = count()
+	case "Rows_examined:":
+		e.RowsExamined = count()
+	case "Bytes_sent:":
+		e.BytesSent = count()
+	case "Last_errno:", "Errno:":
+		if count().N != 0 {
+			e.ErrorCode = string(value)
+		}
+	case "Log_slow_rate_limit:":
+		r.rateLimit = max(r.rateLimit, count().N)
+	}
+}
