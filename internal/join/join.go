@@ -23,39 +23,46 @@ func Read(inputs []Input, sink ledger.Sink) (ledger.Facts, error) {
 	has := func(side ledger.Side) func(Input) bool {
 		return func(in Input) bool { return slices.Contains(in.Sides, side) }
 	}
-	isClient := has(ledger.ClientSide)
-	if !slices.ContainsFunc(inputs, isClient) || !slices.ContainsFunc(inputs, has(ledger.ServerSide)) {
+	isClient, isServer := has(ledger.ClientSide), has(ledger.ServerSide)
+	if !slices.ContainsFunc(inputs, isClient) || !slices.ContainsFunc(inputs, isServer) {
 		return facts, readAll(inputs, sink, &facts)
 	}
-	clients := slices.DeleteFunc(slices.Clone(inputs), func(in Input) bool { return !isClient(in) })
-
-	// The client's statements are indexed, then joined as the server's go by, and those left over are read again.
-	j := &joiner{bySeq: map[uint32]int32{}, pairs: map[end]end{}, ends: map[end]*end{}}
-	if err := readAll(clients, statementsOnly{each: j.index}, &ledger.Facts{}); err != nil {
-		return facts, err
-	}
-	if err := readAll(inputs, serverPass{sink, j}, &facts); err != nil {
-		return facts, err
-	}
-	var next, alone int64
-	err := readAll(clients, statementsOnly{each: func(s *ledger.Statement) {
-		if s.Side != ledger.ClientSide {
-			return
+	// The client's statements are indexed, then joined as the server's go by. Any left over are read again.
+	j := &joiner{bySeq: map[uint32]int32{}, pairs: map[*end]*end{}, ends: map[end]*end{}}
+	var clients, servers []Input
+	for _, in := range inputs {
+		if isClient(in) {
+			clients = append(clients, in)
 		}
-		if isIndexed(s) {
-			if next++; next > int64(len(j.seen)) || j.seen[next-1].joined {
-				return
+		var err error
+		switch {
+		case !isClient(in):
+			servers = append(servers, in)
+		case isServer(in):
+			servers = append(servers, in)
+			err = readAll([]Input{in}, statementsOnly{each: j.index}, &ledger.Facts{})
+		default:
+			err = readAll([]Input{in}, pass{sink, j, j.index}, &facts)
+		}
+		if err != nil {
+			return facts, err
+		}
+	}
+	err := readAll(servers, pass{sink, j, nil}, &facts)
+	if err == nil && slices.ContainsFunc(j.seen, func(c seen) bool { return !c.joined }) {
+		next := 0
+		err = readAll(clients, statementsOnly{each: func(s *ledger.Statement) {
+			if s.Side == ledger.ClientSide && isIndexed(s) {
+				if next++; next <= len(j.seen) && !j.seen[next-1].joined {
+					j.sendAlone(sink, s)
+				}
 			}
-		}
-		if s.Kind == ledger.Execution {
-			alone++
-		}
-		sink.Statement(s)
-	}}, &ledger.Facts{})
-	if alone > 0 {
+		}}, &ledger.Facts{})
+	}
+	if j.alone > 0 {
 		facts.Warnings = append(facts.Warnings, fmt.Sprintf("%s could not be joined with the server's, and may be counted at both ends. "+
 			"That happens through a proxy or a NAT that rewrites sequence numbers, on a Unix socket that was already open, "+
-			"and outside the server's recording", unit.Count(alone, "client statement", "client statements")))
+			"and outside the server's recording", unit.Count(j.alone, "client statement", "client statements")))
 	}
 	return facts, err
 }
@@ -77,7 +84,18 @@ type end struct {
 	client, server string
 }
 
-func endOf(c *ledger.Connection) end { return end{c.ID, c.Client, c.Server} }
+// endOf interns a connection's end. Connections come in runs, and a small cache spares hashing their addresses.
+func (j *joiner) endOf(c *ledger.Connection) *end {
+	cached := &j.recent[c.ID%uint64(len(j.recent))]
+	if cached.of != c {
+		key := end{c.ID, c.Client, c.Server}
+		if j.ends[key] == nil {
+			j.ends[key] = &key
+		}
+		cached.of, cached.end = c, j.ends[key]
+	}
+	return cached.end
+}
 
 // seen is what is kept of a client's statement.
 type seen struct {
@@ -90,10 +108,15 @@ type seen struct {
 }
 
 type joiner struct {
-	seen  []seen
-	bySeq map[uint32]int32 // an index in seen, plus one
-	ends  map[end]*end
-	pairs map[end]end // the server's end to the client's
+	seen   []seen
+	bySeq  map[uint32]int32 // an index in seen, plus one
+	ends   map[end]*end
+	pairs  map[*end]*end // the server's end to the client's
+	alone  int64
+	recent [256]struct {
+		of  *ledger.Connection
+		end *end
+	}
 }
 
 func isIndexed(s *ledger.Statement) bool { return s.TCPSeq.Known && s.Connection != nil }
@@ -102,11 +125,7 @@ func (j *joiner) index(s *ledger.Statement) {
 	if s.Side != ledger.ClientSide || !isIndexed(s) {
 		return
 	}
-	on := j.ends[endOf(s.Connection)]
-	if on == nil {
-		on = new(endOf(s.Connection))
-		j.ends[*on] = on
-	}
+	on := j.endOf(s.Connection)
 	seq := uint32(s.TCPSeq.N)
 	j.seen = append(j.seen, seen{s.Total, s.Parts[ledger.Client], s.BytesSent.N, s.Query, on, j.bySeq[seq], false})
 	j.bySeq[seq] = int32(len(j.seen))
@@ -116,18 +135,18 @@ func (j *joiner) index(s *ledger.Statement) {
 // numbers are equal by chance, so the connection must match too: by its addresses or, where those were translated,
 // by one statement with the same text and reply.
 func (j *joiner) find(s *ledger.Statement) *seen {
-	here := endOf(s.Connection)
+	here := j.endOf(s.Connection)
 	there, paired := j.pairs[here]
 	var found *seen
 	for i := j.bySeq[uint32(s.TCPSeq.N)]; i != 0; i = j.seen[i-1].next {
 		c := &j.seen[i-1]
 		sameAddresses := c.on.client == here.client && c.on.server == here.server
-		if !c.joined && (paired && *c.on == there || !paired && (sameAddresses || c.query.ID == s.Query.ID && c.bytes == s.BytesSent.N)) {
+		if !c.joined && (paired && c.on == there || !paired && (sameAddresses || c.query.ID == s.Query.ID && c.bytes == s.BytesSent.N)) {
 			found = c // the chain runs from the latest, and the earliest is wanted
 		}
 	}
 	if found != nil && !paired {
-		j.pairs[here] = *found.on
+		j.pairs[here] = found.on
 	}
 	return found
 }
@@ -144,14 +163,27 @@ func merge(s *ledger.Statement, c *seen) {
 	c.joined = true
 }
 
-// serverPass passes on everything but a client's statements.
-type serverPass struct {
-	ledger.Sink
-	*joiner
+func (j *joiner) sendAlone(sink ledger.Sink, s *ledger.Statement) {
+	if s.Kind == ledger.Execution {
+		j.alone++
+	}
+	sink.Statement(s)
 }
 
-func (p serverPass) Statement(s *ledger.Statement) {
+// pass passes on everything but the client's statements that may yet be joined.
+type pass struct {
+	ledger.Sink
+	*joiner
+	hold func(*ledger.Statement) // takes those, unless it is nil
+}
+
+func (p pass) Statement(s *ledger.Statement) {
 	if s.Side == ledger.ClientSide {
+		if !isIndexed(s) {
+			p.sendAlone(p.Sink, s)
+		} else if p.hold != nil {
+			p.hold(s)
+		}
 		return
 	}
 	if s.Side == ledger.ServerSide && isIndexed(s) {

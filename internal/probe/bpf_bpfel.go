@@ -357,9 +357,9 @@ type bpfThread struct {
 	}
 	Counts struct {
 		_            structs.HostLayout
+		Slot         uint64
 		EnteredAt    uint64
-		Path         uint64
-		Syscall      int64
+		OnAt         uint64
 		SentAt       uint64
 		LastFd       uint64
 		LastFdPath   uint64
@@ -372,6 +372,7 @@ type bpfThread struct {
 			Embedded uint64
 			Calls    uint64
 			Time     uint64
+			Mean     uint64
 			Syscall  int64
 		}
 	}

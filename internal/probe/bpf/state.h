@@ -41,13 +41,15 @@ struct storage_run {
 
 struct tally {
 	u64 path, embedded, calls, time;
+	u64 mean; /* of its recent calls */
 	s64 syscall;
 };
 
 /* Under --syscalls, a thread's counts since they were last sent. */
 struct syscall_counts {
-	u64 entered_at, path;
-	s64 syscall;
+	u64 slot;       /* of the syscall that it is in, plus one */
+	u64 entered_at; /* 0 if that is not timed */
+	u64 on_at;      /* the thread's, then */
 	u64 sent_at;
 	u64 last_fd, last_fd_path, last_fd_closes;
 	bool used;

@@ -3,6 +3,9 @@
 #include "tallies.h"
 
 #define SEND_EVERY (500 * MILLISECOND)
+#define MANY_CALLS 4096
+#define TIME_EVERY 31
+#define BRIEF_CALL (2 * MICROSECOND)
 
 /* Counts the syscalls that may have changed what some descriptor means. */
 u64 closes;
@@ -19,6 +22,13 @@ static __always_inline u64 counted_path(struct syscall_counts *c, struct task_st
 	return c->last_fd_path;
 }
 
+/* Reading the clock twice costs as much as a cheap syscall does. So once one has been made very often and has always
+ * been brief, only some calls are timed, and the others are given their mean, and any time that they slept. */
+static __always_inline bool needs_timing(const struct tally *tally)
+{
+	return tally->calls < MANY_CALLS || tally->calls % TIME_EVERY == 0 || !tally->mean || tally->mean > BRIEF_CALL;
+}
+
 SEC("tp_btf/sys_enter")
 int on_syscall_enter(void *ctx)
 {
@@ -26,14 +36,25 @@ int on_syscall_enter(void *ctx)
 	struct thread *t = traced(task);
 	struct syscall call;
 
-	if (!t)
+	if (!t || ending)
 		return 0;
 	read_syscall(task, &call);
 	if (class_of(&call) == SYSCALL_PROBE)
 		return 0;
-	t->counts.syscall = call.number;
-	t->counts.path = counted_path(&t->counts, task, &call);
-	t->counts.entered_at = bpf_ktime_get_ns();
+
+	struct syscall_counts *c = &t->counts;
+	u64 path = counted_path(c, task, &call), embedded = t->step.embedded;
+	u64 slot = mix(path + embedded, call.number) % TALLIES;
+	struct tally *tally = &c->tallies[slot];
+
+	if (tally->syscall != call.number || tally->path != path || tally->embedded != embedded) {
+		if (tally->calls)
+			send_tally(tally, t->tid, t->pid, bpf_ktime_get_ns());
+		*tally = (struct tally){.path = path, .embedded = embedded, .syscall = call.number};
+	}
+	c->slot = slot + 1;
+	c->on_at = t->on_at;
+	c->entered_at = needs_timing(tally) ? bpf_ktime_get_ns() : 0;
 	return 0;
 }
 
@@ -42,26 +63,29 @@ int on_syscall_exit(void *ctx)
 {
 	struct thread *t = traced(bpf_get_current_task_btf());
 
-	if (!t || !t->counts.entered_at || ending)
+	if (!t || !t->counts.slot || ending)
 		return 0;
 
 	struct syscall_counts *c = &t->counts;
-	struct syscall call = {.number = c->syscall};
-	u64 now = bpf_ktime_get_ns(), embedded = t->step.embedded;
-	struct tally *tally = &c->tallies[mix(c->path + embedded, c->syscall) % TALLIES];
+	struct tally *tally = &c->tallies[(c->slot - 1) % TALLIES];
+	struct syscall call = {.number = tally->syscall};
 
 	if (class_of(&call) == SYSCALL_CLOSE)
 		closes++;
-	if (tally->syscall != c->syscall || tally->path != c->path || tally->embedded != embedded) {
-		send_tally(tally, t->tid, t->pid, now);
-		tally->syscall = c->syscall;
-		tally->path = c->path;
-		tally->embedded = embedded;
-	}
-	tally->calls++;
-	tally->time += now - c->entered_at;
-	c->entered_at = 0;
+	c->slot = 0;
 	c->used = true;
+	tally->calls++;
+	if (!c->entered_at) {
+		tally->time += tally->mean + (t->on_at == c->on_at ? 0 : t->on_at - t->off_at);
+		return 0;
+	}
+
+	u64 now = bpf_ktime_get_ns(), took = now - c->entered_at;
+
+	tally->time += took;
+	/* A call that lost its CPU says nothing of those that keep theirs. */
+	if (t->on_at == c->on_at)
+		tally->mean = tally->mean ? (tally->mean * 15 + took + 8) / 16 : took;
 	if (now - c->sent_at > SEND_EVERY)
 		send_tallies(t, now);
 	return 0;
