@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -14,7 +15,6 @@ import (
 )
 
 const (
-	drainEvery = 20 * time.Millisecond
 	tickEvery  = time.Second
 	sweepEvery = 5 * time.Second
 	// settleLimit bounds the wait for an event that a preempted thread has left half written.
@@ -76,6 +76,8 @@ func Attach(o Options, sink ledger.Sink) (*Session, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", subject, err), s.Close())
 	}
+	// Loading leaves much garbage, and recording almost none.
+	runtime.GC()
 	s.facts.Started = time.Now()
 	s.tracker = newTracker(sink, o, ps, probe.Now())
 	s.tracker.samplePeriod = options.SamplePeriod()
@@ -111,20 +113,21 @@ func (s *Session) Run(ctx context.Context, tick func() error) error {
 }
 
 func (s *Session) follow(ctx context.Context, tick func() error) error {
-	drains := time.NewTicker(drainEvery)
-	defer drains.Stop()
+	pace := pace{pause: idlePause}
+	// A command waits for our answer whenever it loads a library, and that has a goroutine of its own.
+	pace.useOneThread(s.command == "")
+	defer pace.useOneThread(false)
+	pause := time.NewTimer(0)
+	defer pause.Stop()
 	lastTick, lastSweep := probe.Now(), probe.Now()
 	for ctx.Err() == nil {
-		if s.probe.Backlog() < 0.1 {
-			select {
-			case <-ctx.Done():
-			case <-drains.C:
-			}
+		select {
+		case <-ctx.Done():
+		case <-pause.C:
 		}
 		now := probe.Now()
-		if !s.probe.Drain(s.tracker) {
-			time.Sleep(time.Millisecond)
-		}
+		pause.Reset(pace.next(s.probe.Backlog()))
+		s.probe.Drain(s.tracker)
 		for _, socket := range s.tracker.toMute {
 			if err := s.probe.Mute(socket); err != nil {
 				return err

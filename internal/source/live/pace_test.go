@@ -1,0 +1,21 @@
+package live
+
+import (
+	"testing"
+	"time"
+)
+
+func TestPaceFollowsTheLoad(t *testing.T) {
+	// By how long the load takes to fill the buffer.
+	for fillsIn, want := range map[time.Duration]time.Duration{
+		time.Hour: idlePause, time.Second: longestPause, 100 * time.Millisecond: 20 * time.Millisecond, time.Millisecond: shortestPause,
+	} {
+		p := pace{pause: idlePause}
+		for range 20 {
+			p.next(min(float64(p.pause)/float64(fillsIn), 1))
+		}
+		if (p.pause - want).Abs() > want/100 {
+			t.Errorf("a buffer that fills in %v is drained every %v, not %v", fillsIn, p.pause, want)
+		}
+	}
+}
