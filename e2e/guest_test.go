@@ -152,7 +152,7 @@ func TestGuestRun(t *testing.T) {
 				sqltime report /tmp/recording --format json >report.json`)
 			r := parseReport(t, g.file(t, "report.json"))
 			r.query(t, "select id from entries").has(t, 1, 0, 1000)
-			if got := r.syscallCount("newfstatat", "/etc/localtime"); got != 99 {
+			if got := r.zoneStats(); got != 99 {
 				t.Errorf("%d stats", got)
 			}
 		})

@@ -101,7 +101,7 @@ func TestRealStrace(t *testing.T) {
 		strace.Env = lab.WithoutTZ()
 		must(lab.Output(strace))(t)
 		r := reportOf(t, path)
-		if got := r.syscallCount("newfstatat", "/etc/localtime"); got != 299 || r.finding("tz-stat") == nil {
+		if got := r.zoneStats(); got != 299 || r.finding("tz-stat") == nil {
 			t.Errorf("with %v: %d stats", options, got)
 		}
 	}

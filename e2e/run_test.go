@@ -141,9 +141,7 @@ func TestRunUnderSudo(t *testing.T) {
 	}
 }
 
-func (r *report) syscallCount(name, path string) (calls int) {
-	return countOf(r.Syscalls, name, path)
-}
+func (r *report) zoneStats() int { return countOf(r.Syscalls, "newfstatat", "/etc/localtime") }
 
 func countOf(rows []syscallRow, name, path string) (calls int) {
 	for _, row := range rows {
@@ -159,7 +157,7 @@ func TestZoneStats(t *testing.T) {
 	for _, n := range []int{10, 54_321} {
 		// Through a fork and an exec.
 		report, _ := run(t, "--syscalls", "--", "sh", "-c", loop+" localtime "+strconv.Itoa(n)+"; true")
-		if got := report.syscallCount("newfstatat", "/etc/localtime"); got != n-1 {
+		if got := report.zoneStats(); got != n-1 {
 			t.Errorf("%d calls of localtime gave %d stats", n, got)
 		}
 	}
@@ -171,7 +169,7 @@ func TestZoneStats(t *testing.T) {
 
 	for _, flag := range []string{"--syscalls=true", "--syscalls=false"} {
 		report, _ := run(t, flag, "--", "env", "TZ=:/etc/localtime", loop, "localtime", "700000")
-		if report.syscallCount("newfstatat", "/etc/localtime") != 0 || len(report.Findings) != 0 {
+		if report.zoneStats() != 0 || len(report.Findings) != 0 {
 			t.Errorf("with TZ set and %s: %s", flag, report.text)
 		}
 	}

@@ -5,11 +5,13 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -77,6 +79,9 @@ const trace = `[pid  7] 06:03:41.917639 newfstatat(AT_FDCWD, "/etc/localtime", {
 [pid  7] 06:03:41.918381 write(1</dev/pts/0>, "LOG:  walrus", 12) = 12 <0.500000>
 [pid  8] 06:03:41.918440 <... read resumed>"walrus", 6) = 6 <1.000000>
 `
+
+const table = "% time     seconds  usecs/call     calls    errors syscall\n" +
+	" 99,00    7,000000     7000000         1         1 futex\n  1,00    0,007000           0    544719           gettimeofday\n"
 
 func logs() map[string]string {
 	all := map[string]string{"slow log": slowLog}
@@ -187,26 +192,37 @@ func TestStrace(t *testing.T) {
 	if got := reportOn(t, trace, "-"); got.Total != 1.75 || len(got.Findings) > 0 {
 		t.Errorf("%+v", got)
 	}
-	const table = "% time     seconds  usecs/call     calls    errors syscall\n" +
-		" 99,00    7,000000     7000000         1         1 futex\n  1,00    0,007000           0    544719           gettimeofday\n"
 	if got := reportOn(t, table, "-"); math.Abs(got.Total-7.007) > 1e-9 || fmt.Sprint(got.Findings) != "[{clock-storm problem}]" {
 		t.Errorf("%+v", got)
 	}
 }
 
-// FuzzReport reaches every reader through the recognition of its content.
-func FuzzReport(f *testing.F) {
-	for _, text := range logs() {
-		f.Add([]byte(text))
-	}
-	f.Add([]byte(trace))
-	captures, _ := filepath.Glob("../source/pcap/testdata/*")
-	for _, path := range captures {
+func FuzzSlowLog(f *testing.F) { fuzzReport(f, slowLog) }
+
+func FuzzPostgresLog(f *testing.F) { fuzzReport(f, slices.Sorted(maps.Values(postgresLogs))...) }
+
+func FuzzStrace(f *testing.F) { fuzzReport(f, trace, table) }
+
+func FuzzCapture(f *testing.F) {
+	paths, _ := filepath.Glob("../source/pcap/testdata/*")
+	var captures []string
+	for _, path := range paths {
 		capture, err := os.ReadFile(path)
 		if err != nil {
 			f.Fatal(err)
 		}
-		f.Add(capture)
+		captures = append(captures, string(capture))
+	}
+	fuzzReport(f, captures...)
+}
+
+// fuzzReport reaches a reader as a user's file does, through the recognition of its content.
+func fuzzReport(f *testing.F, seeds ...string) {
+	if len(seeds) == 0 {
+		f.Fatal("no seeds")
+	}
+	for _, seed := range seeds {
+		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, input []byte) {
 		var out, errs strings.Builder

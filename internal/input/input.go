@@ -35,7 +35,7 @@ var textFormats = []format{
 }
 
 // A file may have been cut inside a long statement, so its start is searched in growing steps.
-var headSizes = []int{2 << 10, 64 << 10, 2 << 20}
+var headSizes = []int{2 << 10, 64 << 10, 1 << 20}
 
 const accepted = "sqltime reads its own recordings, pcap and pcapng, MySQL and MariaDB slow logs, PostgreSQL logs and strace output"
 

@@ -11,13 +11,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// SamplePeriod is the CPU time that one sample stands for. An odd rate keeps it out of step with timers. A
-// command may be over in a moment, so it is sampled more often than a server.
+// SamplePeriod is the CPU time that one sample stands for. An odd rate keeps it out of step with timers. In a
+// virtual machine a sample costs tens of microseconds, so a server gets fewer than a command, which may be brief.
 func (o Options) SamplePeriod() time.Duration {
 	if o.OwnChildren {
 		return time.Second / 701
 	}
-	return time.Second / 499
+	return time.Second / 251
 }
 
 func (p *Probe) attachSampler(period time.Duration) error {

@@ -72,6 +72,7 @@ func (t *tracker) noteStatement(c *conn, s *ledger.Statement) {
 	ending := release{socket: c.socket, info: s.Connection, by: this, commits: h.commitsWith(sql)}
 
 	switch {
+	case !strings.Contains(sql, "lock") && !startsWith(sql, "flush tables"):
 	case startsWith(sql, "unlock"), strings.Contains(sql, "release_lock("), strings.Contains(sql, "_unlock"):
 		h.session = false
 	case startsWith(sql, "lock tables", "flush tables"), strings.Contains(sql, "get_lock("), strings.Contains(sql, "advisory_lock"):
