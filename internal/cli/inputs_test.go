@@ -144,6 +144,7 @@ func TestAnyWayOfSavingGivesTheSameReport(t *testing.T) {
 			"CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "CR": strings.ReplaceAll(text, "\n", "\r"), "BOM": "\xef\xbb\xbf" + text,
 			"UTF-16": utf16(unicode.LittleEndian, unicode.UseBOM), "UTF-16 without a BOM": utf16(unicode.BigEndian, unicode.IgnoreBOM),
 			"Latin-1": strings.ReplaceAll(text, "walrus", "w\xe4lrus"), "no last newline": strings.TrimSuffix(text, "\n"),
+			"pasted from a page": strings.ReplaceAll(text, " ", "\u00a0"), "coloured by grep": strings.ReplaceAll(text, "0.", "\x1b[01;31m\x1b[K0.\x1b[m\x1b[K"),
 			"prompt": "dba@db1:~$ sudo cat the.log\n" + text, "cut start": "rus', 'secret');\n" + text, "hole": strings.Repeat("\x00", 9000) + text,
 			"gzip": compressed(t, text, gzipWriter), "bzip2": string(bzipped),
 			"zstd": compressed(t, text, func(w io.Writer) (io.WriteCloser, error) { return zstd.NewWriter(w) }),

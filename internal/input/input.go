@@ -15,6 +15,7 @@ import (
 	"github.com/sqltime/sqltime/internal/join"
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/recording"
+	"github.com/sqltime/sqltime/internal/source/logtext"
 	"github.com/sqltime/sqltime/internal/source/pcap"
 	"github.com/sqltime/sqltime/internal/source/pglog"
 	"github.com/sqltime/sqltime/internal/source/slowlog"
@@ -172,7 +173,7 @@ func formatOf(head []byte) *format {
 	const longestSign = 2048
 	for line := range bytes.Lines(head) {
 		for i, f := range textFormats {
-			if f.recognises(bytes.TrimRight(line[:min(len(line), longestSign)], "\r\n")) {
+			if f.recognises(logtext.Clean(line[:min(len(line), longestSign)])) {
 				return &textFormats[i]
 			}
 		}

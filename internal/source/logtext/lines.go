@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 )
 
 // MaxText is the most of a line or a statement that is kept. A longer one gets a fingerprint of its start.
@@ -37,8 +38,7 @@ func (l *Lines) All(yield func([]byte) bool) {
 		}
 		if len(line) > 0 {
 			l.Number++
-			// Files that were joined keep their byte-order marks.
-			if line = bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\xef\xbb\xbf")); !yield(line) {
+			if !yield(Clean(line)) {
 				return
 			}
 		}
@@ -49,6 +49,24 @@ func (l *Lines) All(yield func([]byte) bool) {
 			return
 		}
 	}
+}
+
+var colorCode = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
+
+// Clean removes a line's ending, and what it picks up on its way here: the byte-order mark of a file that was
+// joined to another, a web page's no-break spaces, and a terminal's colours.
+func Clean(line []byte) []byte {
+	for n := len(line); n > 0 && (line[n-1] == '\n' || line[n-1] == '\r'); n-- {
+		line = line[:n-1]
+	}
+	line = bytes.TrimPrefix(line, []byte("\xef\xbb\xbf"))
+	if bytes.IndexByte(line, 0xa0) >= 0 {
+		line = bytes.ReplaceAll(line, []byte("\u00a0"), []byte(" "))
+	}
+	if bytes.IndexByte(line, 0x1b) >= 0 {
+		line = colorCode.ReplaceAll(line, nil)
+	}
+	return line
 }
 
 // Append appends up to MaxText.

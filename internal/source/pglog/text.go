@@ -71,6 +71,9 @@ func (r *reader) textLine(line []byte) {
 	r.finishMessage(process)
 	start, end := findSeverity(line)
 	if start < 0 {
+		if bytes.Contains(line, []byte("duration: ")) || bytes.Contains(line, []byte("statement: ")) {
+			r.Skip(r.lines.Number, "a line has a statement or a duration, but no start that is known")
+		}
 		return
 	}
 	if len(r.text.open) >= mostOpen/100 || r.text.open == nil {

@@ -45,7 +45,11 @@ func Read(in io.Reader, name string, sink ledger.Sink) (ledger.Facts, error) {
 	}
 	lines := logtext.NewLines(in)
 	for line := range lines.All {
-		if !r.traceLine(line) {
+		switch {
+		case r.traceLine(line):
+		case bytes.Contains(line, []byte(" = ")) && len(r.traced) > 0:
+			r.Skip(lines.Number, "a line has a result, but no syscall")
+		default:
 			r.tableLine(string(line), lines.Number)
 		}
 	}
@@ -53,6 +57,9 @@ func Read(in io.Reader, name string, sink ledger.Sink) (ledger.Facts, error) {
 	rows := r.traced
 	if len(rows) == 0 {
 		rows = r.tabled
+	}
+	if len(rows) == 0 {
+		r.Facts.Warnings = append(r.Facts.Warnings, name+" has no syscall that could be read; if it is a table, its heading may be damaged")
 	}
 	for _, k := range slices.SortedFunc(maps.Keys(rows), func(a, b key) int { return int(rows[b].Calls - rows[a].Calls) }) {
 		r.timed = r.timed || rows[k].Time > 0
