@@ -113,7 +113,9 @@ func scriptStatus(control string) error {
 // command emulates even where KVM is at hand, so that the guest's CPU is the same on every machine.
 func (g Guest) command(kernel, control string) *exec.Cmd {
 	args := []string{
-		"-accel", "tcg", "-cpu", "Nehalem", "-smp", "2", "-m", "1536", "-nic", "none",
+		// With a thread for each CPU, QEMU can run a stale translation of code that the kernel is patching to switch
+		// a tracepoint on, and the guest oopses on the breakpoint that was there.
+		"-accel", "tcg,thread=single", "-cpu", "Nehalem", "-smp", "2", "-m", "1536", "-nic", "none",
 		"-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
 		"-kernel", filepath.Join(kernel, "vmlinuz"), "-initrd", filepath.Join(control, "initramfs"),
 		"-append", "console=ttyS0 quiet panic=-1 " + g.Boot,

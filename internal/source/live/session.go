@@ -89,7 +89,8 @@ func Attach(o Options, sink ledger.Sink) (*Session, error) {
 func (s *Session) Started(pid int) {
 	// Any earlier, and the command would inherit it.
 	raisePriority()
-	p := s.tracker.processes.get(pid).Process
+	// Not through the cache: a wrapper such as env or taskset is about to become another program.
+	p, _ := host.DescribeProcess(pid)
 	p.Name = filepath.Base(s.command)
 	s.facts.Processes = []ledger.Process{p}
 }
