@@ -14,10 +14,11 @@ import (
 
 // sendFifty sends 30 statements as text, over several lines, and 20 with a parameter.
 func sendFifty(t *testing.T, s *lab.Server, options ...string) {
-	c, lookup := connect(t, s, lab.TCP, options...), "SELECT c2 FROM jobs WHERE c1 = ?"
+	lookup := "SELECT c2 FROM jobs WHERE c1 = ?"
 	if s.Flavor == lab.Postgres {
-		c, lookup = connect(t, s, lab.TCP, "default_query_exec_mode=cache_statement"), "SELECT c2 FROM jobs WHERE c1 = $1"
+		options, lookup = []string{"default_query_exec_mode=cache_statement"}, "SELECT c2 FROM jobs WHERE c1 = $1"
 	}
+	c := connect(t, s, lab.TCP, options...)
 	for range 30 {
 		do(t, c, "SELECT c2\nFROM jobs\n\nWHERE c1 = 7")
 	}

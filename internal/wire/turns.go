@@ -211,7 +211,7 @@ func (t *Turns) clientRecord() {
 		t.introduced, t.silent = true, t.hasSize(size, t.sizes.Cancels)
 	case size == finishedSHA256+overhead13 || size == finishedSHA384+overhead13:
 		t.overhead = overhead13
-	case t.loginTurns >= maxBlindTurns:
+	case t.loginTurns >= maxBlindTurns && size > finishedSHA256+overhead13: // less is an empty Certificate
 		t.introduced = true
 	}
 }

@@ -78,11 +78,22 @@ func (t *tracker) noteLockWait(c *conn, e *probe.WaitEvent, wait span) {
 	if ok && waker.commits && c.process.server == host.MySQL {
 		holders = append(holders, t.otherCommitters(c, waker.socket, wait, woken)...)
 	}
-	var blocker *ledger.Blocker
-	if len(holders) == 1 && (holders[0].socket == waker.socket || holders[0].known) {
-		blocker = t.headOfLine(&holders[0], wait)
+	c.claimLock(wait, int(e.WakerTid), t.commonHead(holders, waker.socket, wait))
+}
+
+// commonHead returns the one connection that every possible holder leads back to, or nil.
+func (t *tracker) commonHead(holders []release, waker uint64, wait span) (head *ledger.Blocker) {
+	for i := range holders {
+		r := &holders[i]
+		b := t.headOfLine(r, wait)
+		if b == nil || r.socket != waker && !r.known || head != nil && head.Connection.ID != b.Connection.ID {
+			return nil
+		}
+		if head == nil {
+			head = b
+		}
 	}
-	c.claimLock(wait, int(e.WakerTid), blocker)
+	return head
 }
 
 // covers reports whether a hold can have caused a wait: it began first, or waited in the same line.
