@@ -4,7 +4,7 @@
 
 #define SEND_EVERY (500 * MILLISECOND)
 #define MANY_CALLS 4096
-#define TIME_EVERY 31
+#define TIME_EVERY 64
 #define BRIEF_CALL (2 * MICROSECOND)
 
 /* Counts the syscalls that may have changed what some descriptor means. */
