@@ -1,10 +1,8 @@
 package lab
 
 import (
-	"bytes"
 	"errors"
 	"net"
-	"os"
 	"os/exec"
 	"strconv"
 	"syscall"
@@ -26,7 +24,8 @@ func (s *Server) Capture(path string, work func() error, options ...string) erro
 				_, _ = c.Write([]byte(word)) // nothing listens for it
 				_ = c.Close()
 			}
-			if file, _ := os.ReadFile(path); bytes.Contains(file, []byte(word)) {
+			// Read here, the file would count toward the peak memory of every child that we start afterwards.
+			if exec.Command("grep", "-qaF", word, path).Run() == nil {
 				return nil
 			}
 		}
