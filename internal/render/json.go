@@ -118,15 +118,11 @@ func findingJSON(f finding.Finding) jsonFinding {
 
 func queryJSON(q *summary.Query) jsonQuery {
 	p50, p95, p99 := q.Latency.Percentiles()
-	part := func(p ledger.Part) *float64 { return seconds(q.Parts[p], q.Measured.Has(p)) }
 	return jsonQuery{
 		ID: q.ID, SQL: q.SQL, Kind: q.Kind, Side: q.Side, Calls: q.Calls, Errors: q.Errors, Unfinished: q.Unfinished,
 		TotalSeconds: q.Total.Seconds(), P50Seconds: p50.Seconds(), P95Seconds: p95.Seconds(), P99Seconds: p99.Seconds(),
-		MaxSeconds: q.Latency.Max.Seconds(),
-		Parts: jsonParts{
-			part(ledger.Queue), part(ledger.CPU), part(ledger.Runqueue), part(ledger.Disk), part(ledger.Blocked),
-			part(ledger.Client), part(ledger.Network), part(ledger.Remote), part(ledger.Unexplained),
-		},
+		MaxSeconds:       q.Latency.Max.Seconds(),
+		Parts:            partsJSON(&q.Parts, q.Measured),
 		jsonServer:       serverJSON(q),
 		KernelCPUSeconds: seconds(q.KernelCPU()), ProbeSeconds: seconds(q.ProbeCost, q.ProbeCost > 0),
 		ReadCalls: known(q.ReadCalls.Get()), RowsSent: known(q.RowsSent.Get()), BytesSent: known(q.BytesSent.Get()),

@@ -23,10 +23,7 @@ type TextOptions struct {
 // Text writes the report for people, in 80 columns, with the answer first.
 func Text(w io.Writer, s *summary.Summary, findings []finding.Finding, o TextOptions) error {
 	p := &page{color: o.Color}
-	problems := len(findings)
-	if i := slices.IndexFunc(findings, func(f finding.Finding) bool { return f.Severity != finding.Problem }); i >= 0 {
-		problems = i
-	}
+	problems := countProblems(findings) // they come first
 	p.paragraph(bold, "", headline(s, problems))
 	for _, sentence := range s.Facts.Blind {
 		p.paragraph(faint, "", sentence)
