@@ -24,6 +24,10 @@ type normalizer struct {
 	lexer   lexer
 	printer printer
 	agreed  []byte
+
+	// plain says that the last text was read whole and in one way only. Its holes are then known, if it has a shape.
+	plain bool
+	holes []hole
 }
 
 // normalize returns the normal form, which is valid until the next call.
@@ -35,6 +39,7 @@ func (n *normalizer) normalize(text []byte, o Options) []byte {
 	form := n.print(text, len(text), o, guess)
 	if n.lexer.broken || n.lexer.ambiguousAt < len(text) {
 		form = n.resolve(text, o, guess)
+		n.plain = false
 	}
 	n.lexer.text = nil
 	return form
@@ -68,8 +73,17 @@ func (n *normalizer) print(text []byte, limit int, o Options, r reading) []byte 
 	l.reset(text, o, r)
 	p.reset(o.Dialect)
 	// The lexer runs to the end even when printing has stopped, because resolve needs to know if the rest is broken.
-	stopped := false
-	for kind := l.next(); kind != endToken; kind = l.next() {
+	stopped, shaped := false, hasShape(text, o)
+	n.holes = n.holes[:0]
+	for {
+		previous := l.pos
+		kind := l.next()
+		if shaped && !l.broken && (kind == stringToken || kind == numberToken || l.start > previous+1) {
+			n.holes = l.appendHoles(n.holes, kind, previous)
+		}
+		if kind == endToken {
+			break
+		}
 		stopped = stopped || l.start >= limit || o.Cut && l.mayContinue(kind)
 		if !stopped {
 			p.token(kind, text[l.start:l.pos])
@@ -79,5 +93,6 @@ func (n *normalizer) print(text []byte, limit int, o Options, r reading) []byte 
 			l.sqliteState.follow(kind, text[l.start:l.pos])
 		}
 	}
+	n.plain = !stopped
 	return p.finish(o.Cut || stopped || l.broken)
 }

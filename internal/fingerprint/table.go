@@ -7,6 +7,7 @@ package fingerprint
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"hash/maphash"
 	"unicode/utf8"
 
 	"github.com/sqltime/sqltime/internal/ledger"
@@ -44,15 +45,30 @@ type Table struct {
 	queries    map[string]*ledger.Query
 	bytes      int
 	normalizer normalizer
+	shapes     shapes
 }
 
 // NewTable returns an empty table.
 func NewTable() *Table {
-	return &Table{queries: make(map[string]*ledger.Query)}
+	return &Table{queries: map[string]*ledger.Query{}, shapes: shapes{seed: maphash.MakeSeed(), buckets: map[uint64][]*shape{}}}
 }
 
 // Query returns the query that a statement's text belongs to. It keeps no reference to text.
 func (t *Table) Query(text []byte, o Options) *ledger.Query {
+	if !hasShape(text, o) {
+		return t.lex(text, o)
+	}
+	key := t.shapes.key(text)
+	q := t.shapes.find(key, text, o)
+	if q == nil {
+		if q = t.lex(text, o); t.normalizer.plain {
+			t.shapes.add(key, text, t.normalizer.holes, o, q)
+		}
+	}
+	return q
+}
+
+func (t *Table) lex(text []byte, o Options) *ledger.Query {
 	form := t.normalizer.normalize(text, o)
 	if len(form) > maxSQL {
 		return t.longQuery(form)
