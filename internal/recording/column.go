@@ -1,11 +1,15 @@
 package recording
 
 import (
+	"strings"
 	"time"
+	"unicode/utf8"
+	"unsafe"
 
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/recording/columnar"
 )
 
 // column ties a Parquet column to a field of the row type R. It converts many rows in one call, because parquet-go's
@@ -13,8 +17,8 @@ import (
 type column[R any] struct {
 	name string
 	node parquet.Node
-	// encode sets values[i] from rows[i], at most chunkRows of them, for the column with the given index.
-	encode func(rows []R, values []parquet.Value, index int)
+	// encode adds a value for each row, of which there are at most chunkRows.
+	encode func(rows []R, to *columnar.Column)
 	// decode sets a field of the blank rows[i] from values[i], whose bytes are valid only during the call.
 	decode func(rows []R, values []parquet.Value, names interner) error
 }
@@ -42,12 +46,12 @@ func number[R any, N integer](name string, field func(*R) *N) column[R] {
 	return column[R]{
 		name: name,
 		node: integerNode[N](),
-		encode: func(rows []R, values []parquet.Value, index int) {
+		encode: func(rows []R, to *columnar.Column) {
 			var numbers [chunkRows]int64
 			for i := range rows {
 				numbers[i] = int64(*field(&rows[i]))
 			}
-			setIntegers(values, &numbers, nil, index)
+			to.AddNumbers(numbers[:len(rows)])
 		},
 		decode: func(rows []R, values []parquet.Value, _ interner) error {
 			for i := range rows {
@@ -63,13 +67,23 @@ func nullable[R any](name string, node parquet.Node, get func(*R) (int64, bool),
 	return column[R]{
 		name: name,
 		node: parquet.Optional(node),
-		encode: func(rows []R, values []parquet.Value, index int) {
+		encode: func(rows []R, to *columnar.Column) {
 			var numbers [chunkRows]int64
-			var known [chunkRows]bool
-			for i := range rows {
-				numbers[i], known[i] = get(&rows[i])
+			for i := 0; i < len(rows); {
+				from, known := i, true
+				for ; i < len(rows); i++ {
+					if numbers[i], known = get(&rows[i]); !known {
+						break
+					}
+				}
+				to.AddNumbers(numbers[from:i])
+				for from = i; i < len(rows); i++ {
+					if _, known = get(&rows[i]); known {
+						break
+					}
+				}
+				to.AddNulls(i - from)
 			}
-			setIntegers(values, &numbers, &known, index)
 		},
 		decode: func(rows []R, values []parquet.Value, _ interner) error {
 			for i := range rows {
@@ -105,12 +119,9 @@ func flag[R any](name string, field func(*R) *bool) column[R] {
 	return column[R]{
 		name: name,
 		node: parquet.Leaf(parquet.BooleanType),
-		encode: func(rows []R, values []parquet.Value, index int) {
-			no, yes := parquet.BooleanValue(false).Level(0, 0, index), parquet.BooleanValue(true).Level(0, 0, index)
+		encode: func(rows []R, to *columnar.Column) {
 			for i := range rows {
-				if values[i] = no; *field(&rows[i]) {
-					values[i] = yes
-				}
+				to.AddFlag(*field(&rows[i]))
 			}
 		},
 		decode: func(rows []R, values []parquet.Value, _ interner) error {
@@ -127,14 +138,13 @@ func label[R any, S ~string](name string, field func(*R) *S) column[R] {
 	return column[R]{
 		name: name,
 		node: parquet.Optional(labelNode),
-		encode: func(rows []R, values []parquet.Value, index int) {
-			var last S
-			value := bytesValue(nil, index)
-			for i := range rows {
-				if s := *field(&rows[i]); s != last {
-					last, value = s, bytesValue(validText(string(s)), index)
+		encode: func(rows []R, to *columnar.Column) {
+			for from, i := 0, 0; i < len(rows); from = i {
+				s := *field(&rows[i])
+				for i++; i < len(rows) && *field(&rows[i]) == s; {
+					i++
 				}
-				values[i] = value
+				to.AddBytes(validText(string(s)), i-from)
 			}
 		},
 		decode: func(rows []R, values []parquet.Value, names interner) error {
@@ -158,14 +168,18 @@ func varying[R any](name string, node parquet.Node, get func(*R) []byte, set fun
 	return column[R]{
 		name: name,
 		node: parquet.Optional(node),
-		encode: func(rows []R, values []parquet.Value, index int) {
-			null := bytesValue(nil, index)
+		encode: func(rows []R, to *columnar.Column) {
+			nulls := 0
 			for i := range rows {
-				values[i] = null
-				if b := get(&rows[i]); len(b) > 0 {
-					values[i] = bytesValue(b, index)
+				if b := get(&rows[i]); len(b) == 0 {
+					nulls++
+				} else {
+					to.AddNulls(nulls)
+					to.AddBytes(b, 1)
+					nulls = 0
 				}
 			}
+			to.AddNulls(nulls)
 		},
 		decode: func(rows []R, values []parquet.Value, _ interner) error {
 			for i := range rows {
@@ -194,4 +208,12 @@ func (in interner) intern(b []byte) string {
 		in[s] = s
 	}
 	return s
+}
+
+// validText returns the bytes of s for reading only. DuckDB refuses a whole file if one string is not UTF-8.
+func validText(s string) []byte {
+	if s != "" && !utf8.ValidString(s) {
+		s = strings.ToValidUTF8(s, string(utf8.RuneError))
+	}
+	return unsafe.Slice(unsafe.StringData(s), len(s))
 }

@@ -1,19 +1,17 @@
 package recording
 
 import (
+	"bufio"
+	"errors"
 	"slices"
 
-	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/compress/zstd"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/sqltime/sqltime/internal/recording/columnar"
 )
 
 const (
 	chunkRows = 256 // rows converted at a time: every column passes over them, so they should stay in the CPU's cache
-	pageBytes = 64 << 10
-
-	// A row group is held in memory until it ends.
-	maxGroupRows  = 128 << 10
-	maxGroupBytes = 4 << 20
 
 	// nameKey holds the file's own name. The name says which segments a file supersedes, so it must not change.
 	nameKey = "sqltime.name"
@@ -21,22 +19,19 @@ const (
 	tablesKey = "sqltime.tables"
 )
 
-var codec = &zstd.Codec{Level: zstd.SpeedFastest}
-
 // encoder writes one table's files, one after another, with the same buffers.
 type encoder[R any] struct {
 	table   string
 	columns []column[R]
-	writer  *parquet.GenericWriter[any]
-	values  []parquet.Value
+	writer  *columnar.Writer
+	buffer  *bufio.Writer
 	pending []R
 
-	store     *store
-	span      span
-	file      *draft // nil until it is needed
-	rows      int
-	groupRows int
-	err       error // the first; nothing more is written to this file
+	store *store
+	span  span
+	file  *draft // nil until it is needed
+	rows  int
+	err   error // the first; nothing more is written to this file
 }
 
 // anyEncoder is an encoder of any type of row.
@@ -48,46 +43,15 @@ type anyEncoder interface {
 }
 
 func newEncoder[R any](s *store, table string, columns []column[R]) *encoder[R] {
-	group := orderedGroup{Group: parquet.Group{}}
-	options := []parquet.WriterOption{
-		parquet.Compression(codec),
-		parquet.PageBufferSize(pageBytes),
-		parquet.DataPageStatistics(false),
-		parquet.KeyValueMetadata(checksumKey, checksumPrefix+blankDigits),
-	}
+	var to []*columnar.Column
 	for _, c := range columns {
-		group.Group[c.name] = c.node
-		group.order = append(group.order, c.name)
-		if c.node.Encoding() == &parquet.DeltaLengthByteArray {
-			// The least and greatest texts would be copied into the footer whole.
-			options = append(options, parquet.SkipPageBounds(c.name))
-		}
+		to = append(to, columnar.NewColumn(c.name, c.node))
 	}
-	return &encoder[R]{
-		table:   table,
-		columns: columns,
-		writer:  parquet.NewGenericWriter[any](nil, append(options, parquet.NewSchema(table, group))...),
-		values:  make([]parquet.Value, chunkRows),
-		store:   s,
-	}
-}
-
-// orderedGroup keeps columns in the order in which they were declared, where parquet.Group sorts them by name.
-type orderedGroup struct {
-	parquet.Group
-	order []string
-}
-
-func (g orderedGroup) Fields() []parquet.Field {
-	fields := g.Group.Fields()
-	slices.SortFunc(fields, func(a, b parquet.Field) int {
-		return slices.Index(g.order, a.Name()) - slices.Index(g.order, b.Name())
-	})
-	return fields
+	return &encoder[R]{table: table, columns: columns, writer: columnar.NewWriter(table, to), buffer: bufio.NewWriterSize(nil, 32<<10), store: s}
 }
 
 func (e *encoder[R]) begin(s span) {
-	e.span, e.file, e.rows, e.groupRows, e.err = s, nil, 0, 0, nil
+	e.span, e.file, e.rows, e.err = s, nil, 0, nil
 }
 
 func (e *encoder[R]) len() int { return e.rows + len(e.pending) }
@@ -120,23 +84,16 @@ func (e *encoder[R]) open() {
 		return
 	}
 	if e.file, e.err = e.store.create(e.span.file(e.table)); e.err == nil {
-		e.writer.Reset(e.file)
+		e.buffer.Reset(e.file)
+		e.err = e.writer.Begin(e.buffer)
 	}
 }
 
 func (e *encoder[R]) writeChunk(rows []R) error {
-	values := e.values[:len(rows)]
-	for i, w := range e.writer.ColumnWriters() {
-		e.columns[i].encode(rows, values, i)
-		if _, err := w.WriteRowValues(values); err != nil {
-			return err
-		}
+	for i, to := range e.writer.Columns {
+		e.columns[i].encode(rows, to)
 	}
-	if e.groupRows += len(rows); e.groupRows < maxGroupRows && e.writer.Size()-e.file.size < maxGroupBytes {
-		return nil
-	}
-	e.groupRows = 0
-	return e.writer.Flush()
+	return e.writer.Added()
 }
 
 // finish completes the file, even if it has no rows, but does not publish it.
@@ -145,9 +102,12 @@ func (e *encoder[R]) finish(tables string) (*draft, error) {
 	if e.open(); e.err != nil {
 		return nil, e.err
 	}
-	e.writer.SetKeyValueMetadata(nameKey, e.file.name)
-	e.writer.SetKeyValueMetadata(tablesKey, tables)
-	if err := e.writer.Close(); err != nil {
+	err := e.writer.End(
+		format.KeyValue{Key: nameKey, Value: e.file.name},
+		format.KeyValue{Key: tablesKey, Value: tables},
+		format.KeyValue{Key: checksumKey, Value: checksumPrefix + blankDigits},
+	)
+	if err := errors.Join(err, e.buffer.Flush()); err != nil {
 		return nil, err
 	}
 	return e.file, e.file.seal()

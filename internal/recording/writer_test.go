@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/recording/columnar"
 )
 
 func TestCreateRefusesWhatExists(t *testing.T) {
@@ -137,7 +138,7 @@ func TestManyConnectionsKeepTheirStates(t *testing.T) {
 }
 
 func TestBusySegment(t *testing.T) {
-	const n = 2*maxGroupRows + 100
+	const n = 2*columnar.GroupRows + 100
 	heap := func() int64 {
 		var stats runtime.MemStats
 		runtime.GC()
