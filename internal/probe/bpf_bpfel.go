@@ -38,10 +38,11 @@ type bpfConfig struct {
 	_             structs.HostLayout
 	Jiffy         uint64
 	CountSyscalls bool
+	CanCast       bool
 	TraceChildren bool
 	Classes       [512]uint8
 	Subjects      [512]uint8
-	_             [6]byte
+	_             [5]byte
 }
 
 type bpfEmbedded struct {
@@ -286,6 +287,7 @@ type bpfThread struct {
 	SocketAddress   uint64
 	SocketFd        uint64
 	PreemptedFd     uint64
+	Registers       uint64
 	FreeAt          uint64
 	FreeRunqueue    uint64
 	FreeThrottled   uint64
@@ -469,6 +471,7 @@ const (
 	bpfProgPollSockets         = "poll_sockets"
 	bpfProgPollThreads         = "poll_threads"
 	bpfVarAttachedAt           = "attached_at"
+	bpfVarClientSeen           = "client_seen"
 	bpfVarCloses               = "closes"
 	bpfVarConfig               = "config"
 	bpfVarEnding               = "ending"
@@ -588,6 +591,7 @@ type bpfMapSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfVariableSpecs struct {
 	AttachedAt           *ebpf.VariableSpec `ebpf:"attached_at"`
+	ClientSeen           *ebpf.VariableSpec `ebpf:"client_seen"`
 	Closes               *ebpf.VariableSpec `ebpf:"closes"`
 	Config               *ebpf.VariableSpec `ebpf:"config"`
 	Ending               *ebpf.VariableSpec `ebpf:"ending"`
@@ -663,6 +667,7 @@ func (m *bpfMaps) Close() error {
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfVariables struct {
 	AttachedAt           *ebpf.Variable `ebpf:"attached_at"`
+	ClientSeen           *ebpf.Variable `ebpf:"client_seen"`
 	Closes               *ebpf.Variable `ebpf:"closes"`
 	Config               *ebpf.Variable `ebpf:"config"`
 	Ending               *ebpf.Variable `ebpf:"ending"`

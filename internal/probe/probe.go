@@ -30,6 +30,7 @@ type Probe struct {
 	variables  bpfVariables
 	hooks      Hooks
 	ring       *ring
+	samplers   []int // their files are among the hooks
 
 	adoptThreads, pollThreads, pollSockets *link.Iter
 
@@ -78,7 +79,7 @@ func (p *Probe) load(o Options) error {
 	if err := unix.ClockGetres(unix.CLOCK_MONOTONIC_COARSE, &jiffy); err != nil {
 		return err
 	}
-	config := bpfConfig{Jiffy: uint64(jiffy.Nano()), CountSyscalls: o.Syscalls, TraceChildren: o.OwnChildren}
+	config := bpfConfig{Jiffy: uint64(jiffy.Nano()), CountSyscalls: o.Syscalls, TraceChildren: o.OwnChildren, CanCast: has(kernel, "bpf_rdonly_cast")}
 	fillSyscallTable(config.Classes[:], syscallClasses)
 	fillSyscallTable(config.Subjects[:], syscallSubjects)
 	if err := spec.Variables[bpfVarConfig].Set(config); err != nil {
@@ -140,7 +141,7 @@ func (p *Probe) attach(o Options) error {
 		*iter = hook
 		p.hooks = append(p.hooks, hook)
 	}
-	return p.attachSampler(o.SamplePeriod())
+	return p.attachSampler(o.SamplePeriod(false))
 }
 
 func explain(err error) error {

@@ -12,12 +12,26 @@ import (
 )
 
 // SamplePeriod is the CPU time that one sample stands for. An odd rate keeps it out of step with timers. In a
-// virtual machine a sample costs tens of microseconds, so a server gets fewer than a command, which may be brief.
-func (o Options) SamplePeriod() time.Duration {
-	if o.OwnChildren {
+// virtual machine a sample costs tens of microseconds, so a server gets fewer than a command, which may be brief,
+// and fewer still while it is busy and pays for the other hooks too.
+func (o Options) SamplePeriod(busy bool) time.Duration {
+	switch {
+	case o.OwnChildren:
 		return time.Second / 701
+	case busy:
+		return time.Second / 83
 	}
 	return time.Second / 251
+}
+
+// SampleEvery changes the sampling period.
+func (p *Probe) SampleEvery(period time.Duration) error {
+	for _, fd := range p.samplers {
+		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.PERF_EVENT_IOC_PERIOD, uintptr(unsafe.Pointer(&period))); errno != 0 {
+			return fmt.Errorf("setting the CPU sampler's period: %w", errno)
+		}
+	}
+	return nil
 }
 
 func (p *Probe) attachSampler(period time.Duration) error {
@@ -37,7 +51,7 @@ func (p *Probe) attachSampler(period time.Duration) error {
 		if err != nil {
 			return fmt.Errorf("opening the CPU sampler: %w", err)
 		}
-		p.hooks = append(p.hooks, os.NewFile(uintptr(fd), "sampler"))
+		p.hooks, p.samplers = append(p.hooks, os.NewFile(uintptr(fd), "sampler")), append(p.samplers, fd)
 		if err := unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_BPF, p.programs[bpfProgOnSample].FD()); err != nil {
 			return fmt.Errorf("attaching the CPU sampler: %w", err)
 		}

@@ -22,7 +22,7 @@ static __always_inline void note_connection(struct sock *listener)
  * read or a send would race with the next arrival. */
 static __always_inline void note_arrival(struct socket_state *s, struct sock *sk, u64 now)
 {
-	struct tcp_sock *tcp = s->tcp ? bpf_skc_to_tcp_sock(sk) : NULL;
+	struct tcp_sock *tcp = tcp_of(s, sk);
 	bool was_empty = sk->sk_receive_queue.qlen <= 1;
 
 	if (tcp) {

@@ -16,6 +16,10 @@ struct pt_regs___arm64 {
 	s32 syscallno;
 };
 
+struct pt_regs___any {
+	unsigned long sp;
+};
+
 struct task_struct___throttled {
 	bool throttled;
 };
@@ -30,10 +34,12 @@ struct syscall {
 	u64 stack;
 };
 
-static __always_inline void read_syscall(struct task_struct *task, struct syscall *call)
-{
-	void *regs = (void *)bpf_task_pt_regs(task);
+/* From Linux 6.2. The verifier turns it into a move, where a helper is a call, and under the mitigations of
+ * speculation a call costs more than all the rest of a short hook. */
+extern void *bpf_rdonly_cast(const void *address, u32 type) __ksym __weak;
 
+static __always_inline void read_syscall_at(void *regs, struct syscall *call)
+{
 	if (ON_AMD64) {
 		struct pt_regs___amd64 *r = regs;
 		call->number = r->orig_ax;
@@ -51,6 +57,11 @@ static __always_inline void read_syscall(struct task_struct *task, struct syscal
 		call->args[3] = r->regs[3];
 		call->stack = r->sp;
 	}
+}
+
+static __always_inline void read_syscall(struct task_struct *task, struct syscall *call)
+{
+	read_syscall_at((void *)bpf_task_pt_regs(task), call);
 }
 
 /* In a uprobe, the registers of the probed function. */

@@ -36,9 +36,9 @@ static __always_inline struct source source_of(const struct syscall *call)
 }
 
 /* `room` must be a constant, as the size of a reservation must. */
-static __always_inline void send_buffer(struct io_event *filled, u64 address, u64 want, const u32 room)
+static __always_inline void send_buffer(struct io_event *filled, u64 address, u64 want, const u32 room, const bool may_be_cut)
 {
-	struct io_event *e = reserve(sizeof(*e) + room + TAIL_SIZE, 0, 0, 0);
+	struct io_event *e = reserve(sizeof(*e) + room + (may_be_cut ? TAIL_SIZE : 0), 0, 0, 0);
 
 	if (!e)
 		return;
@@ -56,7 +56,7 @@ static __always_inline void send_buffer(struct io_event *filled, u64 address, u6
 		if (tail > TAIL_SIZE)
 			tail = TAIL_SIZE;
 		e->copied = want;
-		if (tail && !bpf_probe_read_user(data + want, tail, (void *)address + filled->len - tail))
+		if (may_be_cut && tail && !bpf_probe_read_user(data + want, tail, (void *)address + filled->len - tail))
 			e->tail = tail;
 	}
 	submit(e);
@@ -89,7 +89,7 @@ static __always_inline void send_vector(struct io_event *filled, const struct so
 }
 
 /* Copies at most `limit` bytes, and little when the reader is falling behind: timing matters more than text. */
-__noinline int send_io(struct io_event *filled, const struct source *from, u64 limit)
+__noinline int send_any_io(struct io_event *filled, const struct source *from, u64 limit)
 {
 	if (!filled || !from)
 		return 0;
@@ -105,16 +105,25 @@ __noinline int send_io(struct io_event *filled, const struct source *from, u64 l
 			send_vector(filled, from, want, COPY_MEDIUM);
 		else
 			send_vector(filled, from, min(want, COPY_LARGE), COPY_LARGE);
-	} else if (want <= COPY_SMALL) {
-		send_buffer(filled, from->address, want, COPY_SMALL);
 	} else if (want <= COPY_USUAL) {
-		send_buffer(filled, from->address, want, COPY_USUAL);
+		send_buffer(filled, from->address, want, COPY_USUAL, true);
 	} else if (want <= COPY_MEDIUM) {
-		send_buffer(filled, from->address, want, COPY_MEDIUM);
+		send_buffer(filled, from->address, want, COPY_MEDIUM, true);
 	} else if (want <= COPY_LARGE) {
-		send_buffer(filled, from->address, want, COPY_LARGE);
+		send_buffer(filled, from->address, want, COPY_LARGE, true);
 	} else {
-		send_buffer(filled, from->address, want, COPY_MOST);
+		send_buffer(filled, from->address, want, COPY_MOST, true);
 	}
 	return 0;
+}
+
+/* Most requests and replies are small, and are spared a call. */
+static __always_inline void send_io(struct io_event *filled, const struct source *from, u64 limit)
+{
+	if (from->segments || !from->address || filled->len > COPY_USUAL)
+		send_any_io(filled, from, limit);
+	else if (filled->len <= COPY_SMALL)
+		send_buffer(filled, from->address, filled->len, COPY_SMALL, false);
+	else
+		send_buffer(filled, from->address, filled->len, COPY_USUAL, false);
 }

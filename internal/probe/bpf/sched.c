@@ -117,7 +117,7 @@ static __always_inline void switch_out(struct thread *t, struct task_struct *tas
 	if (t->wait != WAIT_NONE)
 		t->clocks.unknown += now - t->off_at;
 	t->off_at = now;
-	read_syscall(task, &call);
+	read_own_syscall(t, task, &call);
 	if (runnable) {
 		t->wait = WAIT_CPU;
 		t->throttled = is_throttled(task);

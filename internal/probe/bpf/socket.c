@@ -11,6 +11,9 @@ static __always_inline void handle_arrival(struct sock *sk)
 		note_connection(sk);
 		return;
 	}
+	/* Spares a lookup to the replies that reach the host's other processes. */
+	if (!client_seen && sk->sk_protocol == IPPROTO_TCP && !sk->sk_max_ack_backlog)
+		return;
 
 	struct socket_state *s = socket_at(sk);
 
@@ -50,13 +53,13 @@ static __always_inline void handle_io(struct sock *sk, int ret, int flags, const
 
 	struct syscall call;
 
-	read_syscall(task, &call);
+	read_own_syscall(t, task, &call);
 	if (s->accepted) {
 		t->socket_address = (u64)sk;
 		t->socket_fd = call.args[0];
 	}
 
-	struct tcp_sock *tcp = s->tcp ? bpf_skc_to_tcp_sock(sk) : NULL;
+	struct tcp_sock *tcp = tcp_of(s, sk);
 	struct transfer x = {
 		.from = source_of(&call),
 		.fd = call.args[0],

@@ -18,6 +18,13 @@ static __always_inline struct socket_state *socket_at(struct sock *sk)
 	return bpf_map_lookup_elem(&sockets, &address);
 }
 
+static __always_inline struct tcp_sock *tcp_of(const struct socket_state *s, struct sock *sk)
+{
+	if (!s->tcp)
+		return NULL;
+	return config.can_cast ? bpf_rdonly_cast(sk, bpf_core_type_id_kernel(struct tcp_sock)) : bpf_skc_to_tcp_sock(sk);
+}
+
 static __always_inline bool has_unread(struct sock *sk)
 {
 	return BPF_CORE_READ(sk, sk_receive_queue.qlen) > 0;
@@ -75,6 +82,8 @@ static __noinline int adopt_socket(struct sock *sk, u64 inode)
 		s->accepted = BPF_CORE_READ(sk, sk_max_ack_backlog) > 0;
 	else
 		s->accepted = BPF_CORE_READ((struct unix_sock *)sk, addr) != NULL;
+	if (tcp && !s->accepted)
+		client_seen = true;
 
 	u64 *connected = bpf_map_lookup_elem(&connected_at, &address);
 

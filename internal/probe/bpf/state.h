@@ -12,6 +12,7 @@
 struct config {
 	u64 jiffy;           /* its length */
 	bool count_syscalls;
+	bool can_cast;       /* the kernel has bpf_rdonly_cast */
 	bool trace_children; /* of sqltime, from their exec on */
 	enum syscall_class classes[SYSCALLS];
 	enum syscall_subject subjects[SYSCALLS];
@@ -25,6 +26,8 @@ u64 attached_at;
 bool ending;
 /* Set once a socket is seen in an epoll set. */
 bool pool_seen;
+/* Set once a traced process is seen to be the client of a TCP connection. */
+bool client_seen;
 /* The depth of sqltime's pid namespace. */
 u32 pid_level;
 /* Its own process, as the kernel numbers it. */
@@ -89,6 +92,7 @@ struct thread {
 	u64 socket_address;
 	u64 socket_fd;
 	u64 preempted_fd;
+	u64 registers; /* where the kernel saves them */
 
 	/* When it last woke, read or sent, and its clocks then. */
 	u64 free_at, free_runqueue, free_throttled;
@@ -191,6 +195,15 @@ static __always_inline struct thread *traced(struct task_struct *task)
 	if (!task->bpf_storage)
 		return NULL;
 	return bpf_task_storage_get(&threads, task, NULL, 0);
+}
+
+/* read_syscall for the hooks that run for every statement. */
+static __always_inline void read_own_syscall(struct thread *t, struct task_struct *task, struct syscall *call)
+{
+	if (config.can_cast && t->registers)
+		read_syscall_at(bpf_rdonly_cast((void *)t->registers, bpf_core_type_id_kernel(struct pt_regs___any)), call);
+	else
+		read_syscall(task, call);
 }
 
 static __always_inline enum syscall_class class_of(const struct syscall *call)

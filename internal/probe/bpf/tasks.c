@@ -22,6 +22,7 @@ static __always_inline struct thread *adopt_thread(struct task_struct *task)
 	t->pid = local_id(BPF_CORE_READ(task, group_leader, thread_pid));
 	t->tid = local_id(BPF_CORE_READ(task, thread_pid));
 	t->program = t->pid;
+	t->registers = bpf_task_pt_regs(task);
 	t->on_at = bpf_ktime_get_ns();
 	t->free_at = t->on_at;
 	return t;

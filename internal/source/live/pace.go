@@ -19,6 +19,20 @@ const (
 type pace struct {
 	pause     time.Duration
 	oneThread bool
+
+	busy      bool
+	countedAt time.Duration
+	counted   uint64
+}
+
+// isBusy takes how many statements there have been so far, and says whether they are coming by the thousand.
+func (p *pace) isBusy(now time.Duration, statements uint64) bool {
+	const busyFrom, busyDownTo = 4000, 2000 // a second
+	if elapsed := now - p.countedAt; elapsed >= longestPause {
+		rate := float64(statements-p.counted) / elapsed.Seconds()
+		p.busy, p.countedAt, p.counted = rate >= busyFrom || p.busy && rate >= busyDownTo, now, statements
+	}
+	return p.busy
 }
 
 // next takes how full the buffer was after the last pause.

@@ -19,3 +19,17 @@ func TestPaceFollowsTheLoad(t *testing.T) {
 		}
 	}
 }
+
+func TestBusyHasSomeInertia(t *testing.T) {
+	var p pace
+	var statements uint64
+	for second, step := range []struct {
+		rate uint64
+		busy bool
+	}{{3000, false}, {5000, true}, {3000, true}, {1000, false}} {
+		statements += step.rate
+		if p.isBusy(time.Duration(second+1)*time.Second, statements) != step.busy {
+			t.Errorf("in second %d, busy is not %v", second, step.busy)
+		}
+	}
+}

@@ -43,6 +43,7 @@ type Options struct {
 // Session is a recording in progress.
 type Session struct {
 	probe     *probe.Probe
+	options   probe.Options
 	libraries *libraries
 	tracker   *tracker
 	command   string
@@ -68,9 +69,9 @@ func Attach(o Options, sink ledger.Sink) (*Session, error) {
 		subject = fmt.Sprint("cannot attach to pid ", o.PIDs[0])
 		raisePriority()
 	}
-	options := probe.Options{PIDs: o.PIDs, OwnChildren: o.Command != "", Syscalls: o.Syscalls}
+	s.options = probe.Options{PIDs: o.PIDs, OwnChildren: o.Command != "", Syscalls: o.Syscalls}
 	var err error
-	if s.probe, err = probe.Attach(options); err == nil {
+	if s.probe, err = probe.Attach(s.options); err == nil {
 		s.libraries, err = watchLibraries(s.probe, o)
 	}
 	if err != nil {
@@ -80,7 +81,7 @@ func Attach(o Options, sink ledger.Sink) (*Session, error) {
 	runtime.GC()
 	s.facts.Started = time.Now()
 	s.tracker = newTracker(sink, o, ps, probe.Now())
-	s.tracker.samplePeriod = options.SamplePeriod()
+	s.tracker.samplePeriod = s.options.SamplePeriod(false)
 	s.setWallClock()
 	return s, nil
 }
@@ -135,6 +136,12 @@ func (s *Session) follow(ctx context.Context, tick func() error) error {
 			}
 		}
 		s.tracker.toMute = s.tracker.toMute[:0]
+		if period := s.options.SamplePeriod(pace.isBusy(now, s.tracker.lastStatement)); period != s.tracker.samplePeriod {
+			if err := s.probe.SampleEvery(period); err != nil {
+				return err
+			}
+			s.tracker.samplePeriod = period
+		}
 		if s.command == "" && !slices.ContainsFunc(s.targets, (*host.Handle).Alive) {
 			return nil
 		}
