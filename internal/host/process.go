@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -121,8 +122,10 @@ func Open(pid int) (*Handle, error) {
 
 // Alive reports whether the process is still running.
 func (h *Handle) Alive() bool {
-	ready, err := unix.Poll([]unix.PollFd{{Fd: int32(h.fd), Events: unix.POLLIN}}, 0)
-	return err != nil || ready == 0
+	fd, noWait := unix.PollFd{Fd: int32(h.fd), Events: unix.POLLIN}, unix.Timespec{}
+	// Raw, as it never blocks, and is called too often to wake Go's monitor thread each time.
+	ready, _, errno := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&fd)), 1, uintptr(unsafe.Pointer(&noWait)), 0, 0, 0)
+	return errno != 0 || ready == 0
 }
 
 // Close releases the handle.

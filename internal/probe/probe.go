@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"time"
+	"unsafe"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
@@ -195,7 +196,8 @@ func (p *Probe) Lost() int64 {
 // Now reads the clock that events are stamped with.
 func Now() time.Duration {
 	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // fails only for an unknown clock
+	// Any syscall but a raw one makes Go's monitor thread poll every 20 µs for a while, on the server's CPUs.
+	_, _, _ = unix.RawSyscall(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&now)), 0) // fails only for an unknown clock
 	return time.Duration(now.Nano())
 }
 
