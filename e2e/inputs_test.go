@@ -3,9 +3,11 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -105,5 +107,23 @@ func TestRealStrace(t *testing.T) {
 		if got := r.zoneStats(); got != 299 || r.finding("tz-stat") == nil {
 			t.Errorf("with %v: %d stats", options, got)
 		}
+	}
+}
+
+func TestALongReadShowsProgress(t *testing.T) {
+	dir := scratch(t)
+	entry := "# Query_time: 0.1\nSELECT 1;\n"
+	check(t, os.WriteFile(dir+"/first.log", []byte(strings.Repeat(entry, 100_000)), 0o600))
+	check(t, os.WriteFile(dir+"/last.log", []byte(strings.Repeat(entry, 100_000)), 0o600))
+	// The terminal is the second input, and holds the read halfway for as long as we like.
+	tmux := terminal(t, fmt.Sprintf("%s report %s/first.log - %[2]s/last.log", binary, dir))
+	shows := func(text string) (screen string) {
+		eventually(t, text, func() bool { screen = tmux("capture-pane", "-p"); return strings.Contains(screen, text) })
+		return screen
+	}
+	shows("[####################                    ] 50% of 5.6 MB")
+	tmux("send-keys", "# Query_time: 1", "Enter", "C-d")
+	if screen := shows("status 0"); !strings.Contains(screen, "200,001 statements") {
+		t.Error(screen)
 	}
 }

@@ -32,14 +32,22 @@ func best(runs int, argv ...string) (least time.Duration, memory int64, err erro
 	return least, memory, nil
 }
 
+// readRounds is how many ratios a row has. The other tools take too long for more.
+const readRounds = 3
+
 // race gives how many times as fast as another tool report reads a file.
 func (b *bench) race(path string, rival ...string) ([]row, error) {
-	ours, memory, err := best(5, b.binary, "report", path)
-	theirs, _, rivalErr := best(1, rival...)
-	return []row{{
-		"speed: against " + rival[0], []float64{float64(theirs) / float64(ours)},
-		fmt.Sprintf("%s and %s, against %s", unit.Duration(ours), unit.Bytes(memory), unit.Duration(theirs)),
-	}}, errors.Join(err, rivalErr)
+	r := row{name: "speed: against " + rival[0]}
+	for range readRounds {
+		ours, memory, err := best(5, b.binary, "report", path)
+		theirs, _, rivalErr := best(1, rival...)
+		if err := errors.Join(err, rivalErr); err != nil {
+			return nil, err
+		}
+		r.ratios = append(r.ratios, float64(theirs)/float64(ours))
+		r.remark = fmt.Sprintf("%s and %s, against %s", unit.Duration(ours), unit.Bytes(memory), unit.Duration(theirs))
+	}
+	return []row{r}, nil
 }
 
 // raceLog is race, and how the time grows with ten copies of the log.
@@ -47,10 +55,14 @@ func (b *bench) raceLog(path string, rival ...string) ([]row, error) {
 	rows, err := b.race(path, rival...)
 	tenfold := filepath.Join(b.Dir, "tenfold")
 	err = errors.Join(err, lab.Run("sh", "-c", `for n in 0 1 2 3 4 5 6 7 8 9; do cat "$0"; done >"$1"`, path, tenfold))
-	once, _, onceErr := best(5, b.binary, "report", path)
-	ten, memory, tenErr := best(5, b.binary, "report", tenfold)
-	rows = append(rows, row{"time: ten times the input", []float64{float64(ten) / float64(once)}, unit.Duration(ten) + " and " + unit.Bytes(memory)})
-	return rows, errors.Join(err, onceErr, tenErr, os.Remove(tenfold))
+	growth := row{name: "time: ten times the input"}
+	for range readRounds {
+		once, _, onceErr := best(5, b.binary, "report", path)
+		ten, memory, tenErr := best(5, b.binary, "report", tenfold)
+		growth.ratios, growth.remark = append(growth.ratios, float64(ten)/float64(once)), unit.Duration(ten)+" and "+unit.Bytes(memory)
+		err = errors.Join(err, onceErr, tenErr)
+	}
+	return append(rows, growth), errors.Join(err, os.Remove(tenfold))
 }
 
 func readWrite(s *lab.Server) error {

@@ -85,6 +85,9 @@ const table = "% time     seconds  usecs/call     calls    errors syscall\n" +
 
 func logs() map[string]string {
 	all := map[string]string{"slow log": slowLog}
+	for _, separator := range []string{";", "\t"} {
+		all["csvlog saved with "+separator] = strings.ReplaceAll(postgresLogs["csvlog"], ",", separator)
+	}
 	for name, text := range postgresLogs {
 		all[name] = text
 	}

@@ -61,7 +61,7 @@ func bar(read, total int64) string {
 	switch {
 	case read == 0:
 		return "reading"
-	case read > total: // from a pipe
+	case read > total: // from a pipe, or read twice to be joined
 		return "read " + unit.Bytes(read)
 	}
 	return fmt.Sprintf("[%-*s] %s of %s", width, strings.Repeat("#", int(width*read/total)), unit.Percent(read, total), unit.Bytes(total))

@@ -55,7 +55,7 @@ func reportCommand(streams Streams) *cobra.Command {
 }
 
 func summarize(paths []string, stdin io.Reader, wanted filter.Filter, read *input.Progress) (*summary.Summary, error) {
-	inputs, err := input.Open(paths, stdin, read)
+	inputs, err := input.Open(paths, input.Options{Stdin: stdin, Progress: read})
 	if err != nil {
 		return nil, err
 	}

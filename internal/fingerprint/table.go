@@ -23,6 +23,14 @@ const (
 	SQLite
 )
 
+// Protocol is the one that carries a server's dialect.
+func (d Dialect) Protocol() ledger.Protocol {
+	if d == Postgres {
+		return ledger.Postgres
+	}
+	return ledger.MySQL
+}
+
 // Options says how to read a text.
 type Options struct {
 	Dialect Dialect

@@ -15,6 +15,7 @@ import (
 	"github.com/sqltime/sqltime/internal/join"
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/recording"
+	"github.com/sqltime/sqltime/internal/source"
 	"github.com/sqltime/sqltime/internal/source/logtext"
 	"github.com/sqltime/sqltime/internal/source/pcap"
 	"github.com/sqltime/sqltime/internal/source/pglog"
@@ -25,7 +26,7 @@ import (
 // format is a kind of file.
 type format struct {
 	recognises func(line []byte) bool
-	read       func(in io.Reader, name string, sink ledger.Sink) (ledger.Facts, error)
+	read       func(in source.File, sink ledger.Sink) (ledger.Facts, error)
 }
 
 // textFormats are tried in order. strace comes first, since it can quote a line of any other.
@@ -43,9 +44,19 @@ const accepted = "sqltime reads its own recordings, pcap and pcapng, MySQL and M
 // Progress counts the bytes of files, before any decompression. It may be read from another goroutine.
 type Progress struct{ Read, Total atomic.Int64 }
 
+// Options say how to read.
+type Options struct {
+	Stdin        io.Reader
+	Progress     *Progress
+	KeepLiterals bool // see source.File
+}
+
 // Open finds the inputs behind some paths: recordings, files, the files in folders, and "-" for stdin.
-func Open(paths []string, stdin io.Reader, progress *Progress) ([]join.Input, error) {
-	o := &opener{stdin: stdin, progress: progress}
+func Open(paths []string, options Options) ([]join.Input, error) {
+	o := &opener{Options: options}
+	if o.Progress == nil {
+		o.Progress = &Progress{}
+	}
 	for _, path := range paths {
 		if err := o.add(path, false); err != nil {
 			return nil, err
@@ -55,15 +66,14 @@ func Open(paths []string, stdin io.Reader, progress *Progress) ([]join.Input, er
 }
 
 type opener struct {
-	stdin    io.Reader
-	progress *Progress
-	inputs   []join.Input
-	seen     []os.FileInfo
+	Options
+	inputs []join.Input
+	seen   []os.FileInfo
 }
 
 func (o *opener) add(path string, inFolder bool) error {
 	if path == "-" {
-		o.inputs = append(o.inputs, join.Input{Read: func(sink ledger.Sink) (ledger.Facts, error) { return o.read(o.stdin, "standard input", sink) }})
+		o.inputs = append(o.inputs, join.Input{Read: func(sink ledger.Sink) (ledger.Facts, error) { return o.read(o.Stdin, "standard input", sink) }})
 		return nil
 	}
 	info, err := os.Stat(path)
@@ -82,7 +92,7 @@ func (o *opener) add(path string, inFolder bool) error {
 	case inFolder && !info.Mode().IsRegular():
 		return nil
 	}
-	o.progress.Total.Add(info.Size())
+	o.Progress.Total.Add(info.Size())
 	o.inputs = append(o.inputs, join.Input{Read: func(sink ledger.Sink) (ledger.Facts, error) {
 		f, err := os.Open(path)
 		if err != nil {
@@ -105,7 +115,9 @@ func (o *opener) addFolder(path string, nested bool) error {
 	}
 	if _, statErr := os.Stat(filepath.Join(path, "statements")); recording.Is(path) || statErr == nil {
 		facts, err := recording.ReadFacts(path)
-		o.inputs = append(o.inputs, join.Input{Sides: facts.Sides, Read: func(sink ledger.Sink) (ledger.Facts, error) { return recording.Read(path, sink) }})
+		o.Progress.Total.Add(recording.Size(path))
+		reading := recording.Reading{Progress: func(bytes int64) { o.Progress.Read.Add(bytes) }}
+		o.inputs = append(o.inputs, join.Input{Sides: facts.Sides, Read: func(sink ledger.Sink) (ledger.Facts, error) { return reading.Read(path, sink) }})
 		return err
 	}
 	before := len(o.inputs)
@@ -143,20 +155,20 @@ type unknownError struct{ name, looks string }
 func (e *unknownError) Error() string { return fmt.Sprintf("%s %s; %s", e.name, e.looks, accepted) }
 
 func (o *opener) read(in io.Reader, name string, sink ledger.Sink) (ledger.Facts, error) {
-	plain, stop, err := decompress(counter{in, &o.progress.Read})
+	plain, stop, err := decompress(counter{in, &o.Progress.Read})
 	if err != nil {
 		return ledger.Facts{}, fmt.Errorf("%s cannot be decompressed (%w); copy it again", name, err)
 	}
 	defer stop()
 	if head, _ := plain.Peek(4); pcap.Recognises(head) {
-		return pcap.Read(plain, name, sink)
+		return pcap.Read(source.File{Reader: plain, Name: name, KeepLiterals: o.KeepLiterals}, sink)
 	}
 	text := bufio.NewReaderSize(asText(plain), headSizes[len(headSizes)-1])
 	var head []byte
 	for _, size := range headSizes {
 		head, err = text.Peek(size)
 		if f := formatOf(head); f != nil {
-			return f.read(io.MultiReader(text, failing{err}), name, sink)
+			return f.read(source.File{Reader: io.MultiReader(text, failing{err}), Name: name, KeepLiterals: o.KeepLiterals}, sink)
 		}
 		if err != nil || bytes.Count(head, []byte{0}) > len(head)/100 && head[0] != 0 {
 			break

@@ -32,11 +32,21 @@ type Query struct {
 	SQL string // the normal form, or a label in parentheses where the text is unknown
 }
 
+// Protocol is what a connection speaks, and so the dialect of its statements.
+type Protocol string
+
+// The protocols.
+const (
+	MySQL    Protocol = "mysql" // and MariaDB
+	Postgres Protocol = "postgres"
+)
+
 // Connection is one client's session. It is immutable: when the user or database changes, or the connection
 // closes, a source makes a new value with the same ID.
 type Connection struct {
 	ID       uint64
 	PID      int // the traced process that holds the socket
+	Protocol Protocol
 	Client   string
 	Server   string
 	User     string // empty if the login was not seen

@@ -12,7 +12,27 @@ import (
 
 // Read passes a recording to sink, one segment at a time: its statements, waits, samples and then the connections
 // that closed. The recording may still be growing. After an error, what the sink has received is incomplete.
-func Read(dir string, sink ledger.Sink) (ledger.Facts, error) {
+func Read(dir string, sink ledger.Sink) (ledger.Facts, error) { return Reading{}.Read(dir, sink) }
+
+// Reading is Read with options.
+type Reading struct {
+	// Progress, if set, is told the size of each statements file that has been dealt with. See Size.
+	Progress func(bytes int64)
+}
+
+// Size is that of a recording's statements files, or as much of it as can be found.
+func Size(dir string) (size int64) {
+	entries, _ := os.ReadDir(filepath.Join(dir, statementsTable))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
+}
+
+// Read is like the function of that name.
+func (o Reading) Read(dir string, sink ledger.Sink) (ledger.Facts, error) {
 	root, err := openRoot(dir)
 	if err != nil {
 		return ledger.Facts{}, unreadable(dir, err)
@@ -30,7 +50,7 @@ func Read(dir string, sink ledger.Sink) (ledger.Facts, error) {
 	if err != nil {
 		return ledger.Facts{}, err
 	}
-	if err := readSegments(root, live, sink); err != nil {
+	if err := o.readSegments(root, live, sink); err != nil {
 		return ledger.Facts{}, err
 	}
 	if !m.Complete {
@@ -83,7 +103,7 @@ func checkGaps(root *os.Root, live []span, lastSegment int64) (warnings []string
 }
 
 // readSegments reads the given segments, or whatever a merge has put in their place meanwhile.
-func readSegments(root *os.Root, todo []span, sink ledger.Sink) error {
+func (o Reading) readSegments(root *os.Root, todo []span, sink ledger.Sink) error {
 	type checkpoint struct {
 		segment int64
 		before  tally
@@ -108,6 +128,9 @@ func readSegments(root *os.Root, todo []span, sink ledger.Sink) error {
 		}
 		history = append(history, checkpoint{seg.span.first, r.position})
 		err = r.replay(seg)
+		if o.Progress != nil {
+			o.Progress(seg.tables[statementsTable].Size())
+		}
 		seg.close()
 		if err != nil {
 			return err

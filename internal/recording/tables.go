@@ -110,6 +110,7 @@ var connectionColumns = []column[connectionRow]{
 	number("connection_id", func(c *connectionRow) *uint64 { return &c.ID }),
 	number("connection_version", func(c *connectionRow) *int64 { return &c.version }),
 	nonzero("pid", func(c *connectionRow) *int { return &c.PID }),
+	label("protocol", func(c *connectionRow) *ledger.Protocol { return &c.Protocol }),
 	label("client", func(c *connectionRow) *string { return &c.Client }),
 	label("server", func(c *connectionRow) *string { return &c.Server }),
 	label("user_name", func(c *connectionRow) *string { return &c.User }),

@@ -1,14 +1,13 @@
 package logtext
 
 import (
-	"bytes"
 	"fmt"
 	"time"
 
 	"github.com/sqltime/sqltime/internal/fingerprint"
 	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/source"
 	"github.com/sqltime/sqltime/internal/unit"
-	"github.com/sqltime/sqltime/internal/wire"
 )
 
 // mostSessions bounds what is remembered by session. Past it, all are forgotten.
@@ -16,12 +15,11 @@ const mostSessions = 100_000
 
 // Log passes a log's entries on as statements, and keeps its facts.
 type Log struct {
-	Name    string
-	Queries *fingerprint.Table
-	Facts   ledger.Facts
+	*Describer
+	Name  string
+	Facts ledger.Facts
 
-	sink        ledger.Sink
-	dialect     fingerprint.Dialect
+	relay       *source.Relay
 	connections map[string]*ledger.Connection
 	lastID      uint64
 	lastConn    uint64
@@ -29,9 +27,12 @@ type Log struct {
 	firstSkip   string
 }
 
-// New returns a Log for the named input.
-func New(name string, dialect fingerprint.Dialect, sink ledger.Sink) *Log {
-	return &Log{Name: name, Queries: fingerprint.NewTable(), sink: sink, dialect: dialect, connections: map[string]*ledger.Connection{}}
+// New returns a Log for an input. The sink is the Log's until Finish.
+func New(in source.File, dialect fingerprint.Dialect, sink ledger.Sink) *Log {
+	describer := func() *Describer {
+		return &Describer{Queries: fingerprint.NewTable(), dialect: dialect, literals: in.KeepLiterals}
+	}
+	return &Log{Describer: describer(), Name: in.Name, relay: source.NewRelay(sink, describer().Describe), connections: map[string]*ledger.Connection{}}
 }
 
 // Connection returns a session's connection. What is empty is taken to be as it was.
@@ -41,7 +42,7 @@ func (l *Log) Connection(session, user, database, client []byte) *ledger.Connect
 	if old != nil && same(user, old.User) && same(database, old.Database) && same(client, old.Client) {
 		return old
 	}
-	c := &ledger.Connection{}
+	c := &ledger.Connection{Protocol: l.dialect.Protocol()}
 	if old != nil {
 		*c = *old
 	} else {
@@ -51,11 +52,14 @@ func (l *Log) Connection(session, user, database, client []byte) *ledger.Connect
 			c.ServerID = ledger.Counted(id)
 		}
 	}
-	for field, now := range map[*string][]byte{&c.User: user, &c.Database: database, &c.Client: client} {
-		if len(now) > 0 {
+	set := func(field *string, now []byte) {
+		if !same(now, *field) {
 			*field = string(now)
 		}
 	}
+	set(&c.User, user)
+	set(&c.Database, database)
+	set(&c.Client, client)
 	if len(l.connections) >= mostSessions {
 		clear(l.connections)
 	}
@@ -63,17 +67,9 @@ func (l *Log) Connection(session, user, database, client []byte) *ledger.Connect
 	return c
 }
 
-// Describe sets a statement's query and tags from its text.
-func (l *Log) Describe(s *ledger.Statement, text []byte) {
-	x := wire.Exchange{Kind: ledger.Execution, Text: text, Cut: len(text) >= MaxText}
-	if len(bytes.TrimSpace(text)) == 0 {
-		x.Hidden = wire.NotCopied
-	}
-	s.Query, s.Tags, s.Cut = x.Query(l.Queries, l.dialect), x.Tags(), x.Cut
-}
-
-// Send passes on a statement whose kind, query, start and total are set. A log cannot split its time.
-func (l *Log) Send(s *ledger.Statement) {
+// Send passes on a statement whose kind, start and total are set. If it has no query yet, it is described from
+// the text. A log cannot split its time.
+func (l *Log) Send(s *ledger.Statement, text []byte) {
 	l.lastID++
 	s.ID, s.Side, s.Measured = l.lastID, ledger.LogSide, 1<<ledger.Unexplained
 	s.Parts[ledger.Unexplained] = s.Total
@@ -81,7 +77,7 @@ func (l *Log) Send(s *ledger.Statement) {
 		s.Monotonic = time.Duration(s.Start.UnixNano())
 		l.Facts.Cover(s.Start, s.Start.Add(s.Total))
 	}
-	l.sink.Statement(s)
+	l.relay.Send(s, text)
 }
 
 // Skip counts a damaged entry.
@@ -93,6 +89,7 @@ func (l *Log) Skip(line int, format string, args ...any) {
 
 // Finish returns the facts, with a warning for what was skipped or could not be read.
 func (l *Log) Finish(lines *Lines) ledger.Facts {
+	l.relay.Close()
 	if l.skipped > 0 {
 		l.Facts.Warnings = append(l.Facts.Warnings, l.firstSkip+"; "+unit.Count(l.skipped, "entry", "entries")+" skipped")
 	}

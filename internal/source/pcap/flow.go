@@ -52,7 +52,7 @@ func (c *capture) open(s *segment) *flow {
 	}
 	for _, server := range servers {
 		v := &view{server: server, info: &ledger.Connection{ID: f.id, Client: f.ends[1-server].address.String(), Server: f.ends[server].address.String()}}
-		v.decoder = either.New(wire.Options{Fresh: fresh, Emit: func(x *wire.Exchange) { f.emit(v, x) }}, f.ends[server].address.Port())
+		v.decoder = either.New(wire.Options{Fresh: fresh, KeepParams: c.keepLiterals, Emit: func(x *wire.Exchange) { f.emit(v, x) }}, f.ends[server].address.Port())
 		f.views = append(f.views, v)
 	}
 	for i := range f.ends {
@@ -125,21 +125,26 @@ func (f *flow) emit(v *view, x *wire.Exchange) {
 	if f.views[0] != v || x.Hidden == wire.Encrypted && x.Kind != ledger.Login || x.Kind == ledger.Login && x.Unfinished {
 		return
 	}
-	if old := v.info; session.User != old.User || session.Database != old.Database || session.ServerID != old.ServerID {
+	if old := v.info; session.User != old.User || session.Database != old.Database || session.ServerID != old.ServerID || old.Protocol == "" {
 		info := *old
 		info.User, info.Database, info.ServerID = session.User, session.Database, session.ServerID
+		info.Protocol = v.decoder.Dialect().Protocol()
 		v.info = &info
 	}
 	c.lastStatement++
-	s := ledger.Statement{
+	s := &c.statement
+	*s = ledger.Statement{
 		ID: c.lastStatement, Kind: x.Kind, Side: ledger.WireSide, Query: x.Query(c.queries, v.decoder.Dialect()), Connection: v.info,
 		TCPSeq: x.TCPSeq, Start: time.Unix(0, int64(x.Arrived.At)).UTC(), Monotonic: x.Arrived.At, Total: max(x.End.At-x.Arrived.At, 0),
 		Measured: ledger.ClientParts, RowsSent: x.Rows, BytesSent: ledger.Counted(x.ReplyBytes), ErrorCode: x.ErrorCode,
-		Unfinished: x.Unfinished, Cut: x.Cut, Tags: x.Tags(),
+		Unfinished: x.Unfinished, Cut: x.Cut || x.ParamsCut, Tags: x.Tags(),
 	}
 	s.Parts[ledger.Client] = min(max(x.End.Parts[ledger.Client]-x.Arrived.Parts[ledger.Client], 0), s.Total)
 	s.Parts[ledger.Remote] = s.Total - s.Parts[ledger.Client]
-	c.sink.Statement(&s)
+	if c.keepLiterals {
+		s.Text, s.Params = string(x.Text), x.Params
+	}
+	c.relay.Send(s, nil)
 }
 
 func (f *flow) close() {

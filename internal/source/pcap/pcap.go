@@ -18,6 +18,7 @@ import (
 
 	"github.com/sqltime/sqltime/internal/fingerprint"
 	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/source"
 	"github.com/sqltime/sqltime/internal/unit"
 	"github.com/sqltime/sqltime/internal/wire"
 )
@@ -40,10 +41,13 @@ func Recognises(head []byte) bool {
 type flowKey struct{ low, high netip.AddrPort }
 
 type capture struct {
-	sink    ledger.Sink
+	relay   *source.Relay
 	queries *fingerprint.Table
 	flows   map[flowKey]*flow
 	chunk   wire.Chunk
+
+	keepLiterals bool
+	statement    ledger.Statement
 
 	lastFlow, lastStatement uint64
 	encrypted, evicted      int64
@@ -75,13 +79,13 @@ func packets(in io.Reader) (func() ([]byte, gopacket.CaptureInfo, int, error), e
 }
 
 // Read passes a capture's statements to sink.
-func Read(in io.Reader, name string, sink ledger.Sink) (ledger.Facts, error) {
-	facts := ledger.Facts{Blind: []string{blind}}
+func Read(in source.File, sink ledger.Sink) (ledger.Facts, error) {
+	facts, name := ledger.Facts{Blind: []string{blind}}, in.Name
 	next, err := safely(func() (func() ([]byte, gopacket.CaptureInfo, int, error), error) { return packets(in) })
 	if err != nil {
 		return facts, fmt.Errorf("%s: the capture's header is damaged (%w); copy or capture it again", name, err)
 	}
-	c := &capture{sink: sink, queries: fingerprint.NewTable(), flows: map[flowKey]*flow{}}
+	c := &capture{relay: source.NewRelay(sink, nil), keepLiterals: in.KeepLiterals, queries: fingerprint.NewTable(), flows: map[flowKey]*flow{}}
 	warn := func(format string, args ...any) {
 		facts.Warnings = append(facts.Warnings, name+fmt.Sprintf(format, args...))
 	}
@@ -115,6 +119,7 @@ func Read(in io.Reader, name string, sink ledger.Sink) (ledger.Facts, error) {
 		}
 	}
 	c.closeQuietest(len(c.flows))
+	c.relay.Close()
 	if unknownLink >= 0 {
 		warn(" has packets of link type %d, which were skipped; capture on Ethernet, loopback or `any`", unknownLink)
 	}

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/source"
 )
 
 type collected struct {
@@ -75,7 +76,7 @@ func read(t interface{ Fatal(...any) }, link int, segments []sent) []string {
 	}
 	var got collected
 	if err == nil {
-		_, err = Read(&file, "test", &got)
+		_, err = Read(source.File{Reader: &file, Name: "test"}, &got)
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -4,12 +4,12 @@ package pglog
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"regexp"
 	"time"
 
 	"github.com/sqltime/sqltime/internal/fingerprint"
 	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/source"
 	"github.com/sqltime/sqltime/internal/source/logtext"
 	"github.com/sqltime/sqltime/internal/unit"
 )
@@ -20,7 +20,7 @@ const (
 	mostOpen = 100_000
 )
 
-var signature = regexp.MustCompile(`(LOG|ERROR|FATAL|STATEMENT|DETAIL):  \S|LOG: +(duration|statement): |"error_severity": ?"|,"?(LOG|ERROR|FATAL)"?,"?[0-9A-Z]{5}"?,`)
+var signature = regexp.MustCompile(`(LOG|ERROR|FATAL|STATEMENT|DETAIL):  \S|LOG: +(duration|statement): |"error_severity": ?"|[,;\t]"?(LOG|ERROR|FATAL)"?[,;\t]"?([0-9A-Z]{5}|0)"?[,;\t]`)
 
 // Recognises reports whether a line can only be a PostgreSQL log's.
 func Recognises(line []byte) bool { return signature.Match(line) }
@@ -30,14 +30,17 @@ type record struct {
 	line                            int
 	at                              time.Time
 	session, user, database, client []byte
-	severity, message               []byte
+	severity, message, detail       []byte
+	cut                             bool
 }
 
 type reader struct {
 	*logtext.Log
-	lines *logtext.Lines
-	text  textState
-	csv   csvState
+	lines    *logtext.Lines
+	literals bool
+	scratch  ledger.Statement
+	text     textState
+	csv      csvState
 
 	// By session: a statement whose duration is to come on a line of its own, and a plan whose statement may be.
 	started, planned map[string]*ledger.Statement
@@ -45,9 +48,9 @@ type reader struct {
 }
 
 // Read passes a log's statements to sink.
-func Read(in io.Reader, name string, sink ledger.Sink) (ledger.Facts, error) {
+func Read(in source.File, sink ledger.Sink) (ledger.Facts, error) {
 	r := &reader{
-		Log: logtext.New(name, fingerprint.Postgres, sink), lines: logtext.NewLines(in),
+		Log: logtext.New(in, fingerprint.Postgres, sink), lines: logtext.NewLines(in), literals: in.KeepLiterals,
 		started: map[string]*ledger.Statement{}, planned: map[string]*ledger.Statement{},
 	}
 	for line := range r.lines.All {
@@ -56,14 +59,15 @@ func Read(in io.Reader, name string, sink ledger.Sink) (ledger.Facts, error) {
 		}
 	}
 	r.finishCSV()
+	r.text.ended = true
 	r.finishText()
 	r.forget()
 	r.Facts.Blind = []string{blind}
 	if r.untimed > 0 {
 		r.Facts.Warnings = append(r.Facts.Warnings, fmt.Sprintf("%s has %s with no duration, left out; set log_min_duration_statement, "+
-			"or log_duration beside log_statement", name, unit.Count(r.untimed, "statement", "statements")))
+			"or log_duration beside log_statement", in.Name, unit.Count(r.untimed, "statement", "statements")))
 	} else if r.timed == 0 {
-		r.Facts.Warnings = append(r.Facts.Warnings, name+" has no statement with a duration; set log_min_duration_statement")
+		r.Facts.Warnings = append(r.Facts.Warnings, in.Name+" has no statement with a duration; set log_min_duration_statement")
 	}
 	return r.Finish(r.lines), nil
 }
@@ -106,7 +110,8 @@ func (r *reader) handle(rec *record) {
 	}
 	rest = bytes.TrimSpace(rest)
 	if text, ok := statementText(rest); ok {
-		r.send(rec, new(r.statement(rec, text)), took)
+		r.scratch = r.statement(rec, text)
+		r.send(rec, &r.scratch, took)
 	} else if plan, ok := bytes.CutPrefix(rest, []byte("plan:")); ok {
 		r.sendPlan(string(rec.session))
 		s := r.statement(rec, planText(plan))
@@ -137,6 +142,14 @@ func statementText(message []byte) ([]byte, bool) {
 func (r *reader) statement(rec *record, text []byte) ledger.Statement {
 	s := ledger.Statement{Kind: ledger.Execution, Connection: r.Connection(rec.session, rec.user, rec.database, rec.client)}
 	r.Describe(&s, text)
+	if r.literals {
+		params, whole := readParams(rec.detail)
+		s.Params, s.Cut = params, s.Cut || rec.cut || !whole
+		// More rows of an earlier execute are not a statement to run again.
+		if header := rec.message[:len(rec.message)-min(len(text), len(rec.message))]; bytes.Contains(header, []byte("execute fetch from ")) {
+			s.Text = ""
+		}
+	}
 	return s
 }
 
@@ -145,14 +158,14 @@ func (r *reader) send(rec *record, s *ledger.Statement, took time.Duration) {
 	delete(r.planned, string(rec.session))
 	s.Total, s.Start = took, before(rec.at, took)
 	r.timed++
-	r.Send(s)
+	r.Send(s, nil)
 }
 
 // sendPlan lists what only auto_explain timed. It may be nested in a statement, so it is not counted as one.
 func (r *reader) sendPlan(session string) {
 	if s := r.planned[session]; s != nil {
 		delete(r.planned, session)
-		r.Send(s)
+		r.Send(s, nil)
 	}
 }
 

@@ -11,31 +11,36 @@ import (
 // The columns of csvlog that are used. Later versions add theirs at the end.
 const (
 	csvTime, csvUser, csvDatabase, csvPID, csvClient = 0, 1, 2, 3, 4
-	csvSeverity, csvMessage                          = 11, 13
+	csvSeverity, csvMessage, csvDetail               = 11, 13, 14
 )
 
 // csvState gathers a record's lines. It goes by how a record starts rather than by counting quotes, so that it
 // finds its way in a file that was cut inside one.
 type csvState struct {
-	text []byte
-	line int // 0 if no record is open
+	text      []byte
+	line      int // 0 if no record is open
+	separator byte
 }
 
-func startsCSV(line []byte) bool {
+// csvSeparator returns 0 unless a line starts a record. A spreadsheet may have saved it with another than the comma.
+func csvSeparator(line []byte) byte {
 	line = bytes.TrimPrefix(line, []byte(`"`))
-	if _, ok := logtext.Timestamp(line); !ok {
-		return false
+	at := bytes.IndexAny(line[:min(len(line), 36)], ",;\t[=@")
+	if at < 0 || line[at] > ';' || bytes.Count(line[:at], []byte(" ")) > 2 || bytes.Count(line[:at], []byte(":")) > 3 {
+		return 0
 	}
-	first, _, found := bytes.Cut(line[:min(len(line), 36)], []byte(","))
-	return found && bytes.Count(first, []byte(" ")) <= 2 && bytes.Count(first, []byte(":")) <= 3 && !bytes.ContainsAny(first, "[=@")
+	if _, ok := logtext.Timestamp(line); !ok || line[at] != ',' && bytes.Count(line, line[at:at+1]) < csvMessage {
+		return 0
+	}
+	return line[at]
 }
 
 func (r *reader) csvLine(line []byte) bool {
 	c := &r.csv
-	switch {
-	case startsCSV(line) && (c.line == 0 || bytes.Count(c.text, []byte(`"`))%2 == 0 || bytes.Count(line, []byte(",")) > csvMessage):
+	switch separator := csvSeparator(line); {
+	case separator != 0 && (c.line == 0 || bytes.Count(c.text, []byte(`"`))%2 == 0 || bytes.Count(line, []byte{separator}) > csvMessage):
 		r.finishCSV()
-		c.text, c.line = append(c.text[:0], line...), r.lines.Number
+		c.text, c.line, c.separator = append(c.text[:0], line...), r.lines.Number, separator
 	case c.line != 0:
 		c.text = logtext.Append(logtext.Append(c.text, []byte("\n")), line)
 	default:
@@ -51,34 +56,30 @@ func (r *reader) finishCSV() {
 	}
 	line := c.line
 	c.line = 0
-	var fields [csvMessage + 1][]byte
+	var fields [csvDetail + 1][]byte
 	rest, more := c.text, true
 	for i := range fields {
-		if !more {
+		if !more && i <= csvMessage {
 			r.Skip(line, "a record has only %d columns", i)
 			return
 		}
-		fields[i], rest, more = nextField(rest)
+		fields[i], rest, more = nextField(rest, c.separator)
 	}
 	at, _ := logtext.Timestamp(fields[csvTime])
-	r.handle(&record{line, at, fields[csvPID], fields[csvUser], fields[csvDatabase], fields[csvClient], fields[csvSeverity], fields[csvMessage]})
+	r.handle(&record{
+		line, at, fields[csvPID], fields[csvUser], fields[csvDatabase], fields[csvClient],
+		fields[csvSeverity], fields[csvMessage], fields[csvDetail], !more,
+	})
 }
 
 // nextField unquotes in place. A field that was cut ends with the text.
-func nextField(text []byte) (field, rest []byte, more bool) {
+func nextField(text []byte, separator byte) (field, rest []byte, more bool) {
 	if len(text) == 0 || text[0] != '"' {
-		return bytes.Cut(text, []byte(","))
+		return bytes.Cut(text, []byte{separator})
 	}
-	field, rest = text[:0], text[1:]
-	for {
-		part, after, found := bytes.Cut(rest, []byte(`"`))
-		field = append(field, part...)
-		if !found || len(after) == 0 || after[0] != '"' {
-			rest, more = bytes.CutPrefix(after, []byte(","))
-			return field, rest, more
-		}
-		field, rest = append(field, '"'), after[1:]
-	}
+	field, rest, _ = unquote(text, '"')
+	rest, more = bytes.CutPrefix(rest, []byte{separator})
+	return field, rest, more
 }
 
 func (r *reader) jsonLine(line []byte) bool {
@@ -87,10 +88,10 @@ func (r *reader) jsonLine(line []byte) bool {
 		return false
 	}
 	var entry struct {
-		Timestamp, User, DBName, Message string
-		PID                              json.Number
-		Host                             string `json:"remote_host"`
-		Severity                         string `json:"error_severity"`
+		Timestamp, User, DBName, Message, Detail string
+		PID                                      json.Number
+		Host                                     string `json:"remote_host"`
+		Severity                                 string `json:"error_severity"`
 	}
 	if err := json.Unmarshal(line, &entry); err != nil {
 		r.Skip(r.lines.Number, "a line is not whole JSON")
@@ -99,7 +100,7 @@ func (r *reader) jsonLine(line []byte) bool {
 	at, _ := logtext.Timestamp([]byte(entry.Timestamp))
 	r.handle(&record{
 		r.lines.Number, at, []byte(entry.PID), []byte(entry.User), []byte(entry.DBName), []byte(entry.Host),
-		[]byte(entry.Severity), []byte(entry.Message),
+		[]byte(entry.Severity), []byte(entry.Message), []byte(entry.Detail), false,
 	})
 	return true
 }

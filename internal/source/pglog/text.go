@@ -14,6 +14,7 @@ import (
 type textState struct {
 	open  map[string]*message // by process; "" without syslog
 	spare *message
+	ended bool
 }
 
 type message struct {
@@ -21,6 +22,7 @@ type message struct {
 	prefix   []byte
 	severity []byte
 	text     []byte
+	detail   []byte // only if literals are kept
 }
 
 var severities = map[string]bool{
@@ -64,12 +66,16 @@ func (r *reader) textLine(line []byte) {
 	}
 	if continues {
 		if m := r.text.open[process]; m != nil {
-			m.text = logtext.Append(logtext.Append(m.text, []byte("\n")), body)
+			m.extend(body, process != "")
 		}
 		return
 	}
-	r.finishMessage(process)
 	start, end := findSeverity(line)
+	if m := r.text.open[process]; r.literals && m != nil && start >= 0 && string(line[start:end]) == "DETAIL" {
+		m.detail = logtext.Append(m.detail, bytes.TrimLeft(line[end+1:], " "))
+		return
+	}
+	r.finishMessage(process)
 	if start < 0 {
 		if bytes.Contains(line, []byte("duration: ")) || bytes.Contains(line, []byte("statement: ")) {
 			r.Skip(r.lines.Number, "a line has a statement or a duration, but no start that is known")
@@ -86,8 +92,20 @@ func (r *reader) textLine(line []byte) {
 	text := bytes.TrimLeft(line[end+1:], " ")
 	// With log_error_verbosity=verbose, the SQLSTATE comes first.
 	text = bytes.TrimPrefix(text, []byte("00000: "))
-	*m = message{r.lines.Number, append(m.prefix[:0], line[:start]...), append(m.severity[:0], line[start:end]...), append(m.text[:0], text...)}
+	*m = message{r.lines.Number, append(m.prefix[:0], line[:start]...), append(m.severity[:0], line[start:end]...), append(m.text[:0], text...), m.detail[:0]}
 	r.text.open[process] = m
+}
+
+// extend adds a line, without the tab that the server put before it. Syslog also splits long lines, at a space.
+func (m *message) extend(line []byte, syslog bool) {
+	to := &m.text
+	if len(m.detail) > 0 {
+		to = &m.detail
+	}
+	if !syslog || !bytes.HasPrefix(line, []byte(" ")) {
+		*to = logtext.Append(*to, []byte("\n"))
+	}
+	*to = logtext.Append(*to, bytes.TrimPrefix(line, []byte("\t")))
 }
 
 // mayBeSyslog spares most lines the regular expression: syslog's tag is a word with the process id in brackets.
@@ -109,7 +127,7 @@ func (r *reader) finishMessage(process string) {
 		return
 	}
 	delete(r.text.open, process)
-	rec := record{line: m.line, severity: m.severity, message: m.text}
+	rec := record{line: m.line, severity: m.severity, message: m.text, detail: m.detail, cut: r.text.ended && r.lines.Unended}
 	readPrefix(m.prefix, &rec)
 	if process != "" {
 		rec.session = []byte(process)

@@ -24,12 +24,12 @@ func (r *reader) readUser(text []byte) {
 	e := &r.entry
 	e.begun, e.hasUser = true, true
 	account, rest, _ := bytes.Cut(text, []byte(" @ "))
-	granted, claimed, _ := bytes.Cut(account, []byte("["))
+	granted, claimed := cutAt(account, '[')
 	if len(granted) == 0 {
 		granted = bytes.TrimSuffix(claimed, []byte("]"))
 	}
-	host, rest, _ := bytes.Cut(rest, []byte("["))
-	address, rest, _ := bytes.Cut(rest, []byte("]"))
+	host, rest := cutAt(rest, '[')
+	address, rest := cutAt(rest, ']')
 	if len(address) == 0 {
 		address = bytes.TrimSpace(host)
 	}
@@ -37,12 +37,22 @@ func (r *reader) readUser(text []byte) {
 	r.readFields(rest)
 }
 
+func cutAt(text []byte, c byte) (before, after []byte) {
+	if at := bytes.IndexByte(text, c); at >= 0 {
+		return text[:at], text[at+1:]
+	}
+	return text, nil
+}
+
 // isField recognises a header line that lacks its hash, as some of Percona Server's do.
 func isField(line []byte) bool {
 	word, rest := nextWord(line)
+	if !isName(word) {
+		return false
+	}
 	value, rest := nextWord(rest)
 	next, _ := nextWord(rest)
-	return isName(word) && len(value) > 0 && isName(next)
+	return len(value) > 0 && isName(next)
 }
 
 func isName(word []byte) bool { return len(word) > 1 && word[len(word)-1] == ':' }
@@ -61,14 +71,23 @@ func nextWord(text []byte) (word, rest []byte) {
 
 // readFields takes "Name: value  Name: value". A value may be empty.
 func (r *reader) readFields(text []byte) {
-	var name []byte
-	for word, rest := nextWord(text); len(word) > 0; word, rest = nextWord(rest) {
-		if isName(word) {
-			name = word
+	for {
+		colon := bytes.IndexByte(text, ':')
+		if colon < 0 {
+			return
+		}
+		name := text[:colon+1]
+		for name[0] <= ' ' {
+			name = name[1:]
+		}
+		value, rest := nextWord(text[colon+1:])
+		if isName(value) {
+			text = text[colon+1:]
 			continue
 		}
-		r.field(name, word)
-		name = nil
+		if text = rest; len(value) > 0 {
+			r.field(name, value)
+		}
 	}
 }
 

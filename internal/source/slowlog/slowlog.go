@@ -4,13 +4,13 @@ package slowlog
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/sqltime/sqltime/internal/fingerprint"
 	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/source"
 	"github.com/sqltime/sqltime/internal/source/logtext"
 )
 
@@ -36,17 +36,20 @@ type reader struct {
 
 // entry is the one being read. Its buffers are reused.
 type entry struct {
+	header
+	session, user, client, schema, text []byte
+}
+
+type header struct {
 	ledger.Statement
 	begun, hasUser, timed, damaged bool
 	inText, stamped, used          bool
 	ended                          time.Time
-
-	session, user, client, schema, text []byte
 }
 
 // Read passes a log's entries to sink.
-func Read(in io.Reader, name string, sink ledger.Sink) (ledger.Facts, error) {
-	r := &reader{Log: logtext.New(name, fingerprint.MySQL, sink), lines: logtext.NewLines(in)}
+func Read(in source.File, sink ledger.Sink) (ledger.Facts, error) {
+	r := &reader{Log: logtext.New(in, fingerprint.MySQL, sink), lines: logtext.NewLines(in)}
 	for line := range r.lines.All {
 		r.line(line)
 	}
@@ -54,7 +57,7 @@ func Read(in io.Reader, name string, sink ledger.Sink) (ledger.Facts, error) {
 	r.Facts.Blind = []string{blind}
 	if r.rateLimit > 1 {
 		r.Facts.Warnings = append(r.Facts.Warnings, fmt.Sprintf(
-			"%s has a rate limit of %d, so it is a sample; figures are as logged, not scaled up", name, r.rateLimit))
+			"%s has a rate limit of %d, so it is a sample; figures are as logged, not scaled up", in.Name, r.rateLimit))
 	}
 	return r.Finish(r.lines), nil
 }
@@ -64,7 +67,10 @@ func has(line []byte, prefix string) bool {
 }
 
 func (r *reader) line(line []byte) {
-	e, trimmed := &r.entry, bytes.TrimSpace(line)
+	e, trimmed := &r.entry, line
+	if len(line) > 0 && (line[0] <= ' ' || line[len(line)-1] <= ' ') {
+		trimmed = bytes.TrimSpace(line)
+	}
 	switch {
 	case has(trimmed, "# Time: "):
 		r.finishEntry()
@@ -91,7 +97,7 @@ func (r *reader) line(line []byte) {
 }
 
 func isBanner(line []byte) bool {
-	return bytes.HasSuffix(line, []byte("started with:")) && bytes.Contains(line, []byte(", Version: "))
+	return len(line) > 0 && line[len(line)-1] == ':' && bytes.HasSuffix(line, []byte("started with:")) && bytes.Contains(line, []byte(", Version: "))
 }
 
 // beforeText takes a line of an entry whose statement has not begun.
@@ -109,9 +115,9 @@ func (r *reader) beforeText(line []byte) {
 		r.database = append(r.database[:0], bytes.Trim(line[len("use "):], "`; ")...)
 		e.used = true
 	case !e.stamped && (has(line, "SET timestamp=") || has(line, "SET insert_id=") || has(line, "SET last_insert_id=")):
-		if _, stamp, ok := bytes.Cut(line, []byte("timestamp=")); ok {
+		if at := bytes.LastIndexByte(line, '='); bytes.HasSuffix(line[:at], []byte("timestamp")) {
 			e.stamped = true
-			if start, ok := logtext.Epoch(bytes.TrimRight(stamp, ";")); ok {
+			if start, ok := logtext.Epoch(bytes.TrimRight(line[at+1:], ";")); ok {
 				e.Start = start
 			}
 		}
@@ -130,16 +136,16 @@ func (r *reader) finishEntry() {
 	case e.begun && !e.damaged:
 		r.Skip(r.lines.Number, "an entry has no Query_time")
 	}
-	*e = entry{session: e.session[:0], user: e.user[:0], client: e.client[:0], schema: e.schema[:0], text: e.text[:0]}
+	e.header = header{}
+	e.session, e.user, e.client, e.schema, e.text = e.session[:0], e.user[:0], e.client[:0], e.schema[:0], e.text[:0]
 }
 
 func (r *reader) send(e *entry) {
 	if len(e.text) == 0 && e.used {
-		e.text = append(append(e.text, "use "...), r.database...)
+		e.text = append(append(append(e.text, "use "...), r.database...), ';')
 	}
-	if e.Query == nil {
-		r.Describe(&e.Statement, e.text)
-	}
+	// The server ends every statement so. Rotation does not.
+	e.Cut = e.Query == nil && !bytes.HasSuffix(bytes.TrimSpace(e.text), []byte(";"))
 	switch {
 	case !e.ended.IsZero():
 		e.Start = e.ended.Add(-e.Total)
@@ -154,5 +160,5 @@ func (r *reader) send(e *entry) {
 		e.session = append(append(append(e.session, e.user...), '@'), e.client...)
 	}
 	e.Kind, e.Connection = ledger.Execution, r.Connection(e.session, e.user, database, e.client)
-	r.Send(&e.Statement)
+	r.Send(&e.Statement, e.text)
 }

@@ -3,7 +3,6 @@ package strace
 
 import (
 	"bytes"
-	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/sqltime/sqltime/internal/fingerprint"
 	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/source"
 	"github.com/sqltime/sqltime/internal/source/logtext"
 )
 
@@ -38,9 +38,9 @@ type reader struct {
 }
 
 // Read passes the syscalls to sink.
-func Read(in io.Reader, name string, sink ledger.Sink) (ledger.Facts, error) {
+func Read(in source.File, sink ledger.Sink) (ledger.Facts, error) {
 	r := &reader{
-		Log:    logtext.New(name, fingerprint.MySQL, sink),
+		Log:    logtext.New(in, fingerprint.MySQL, sink),
 		traced: map[key]*ledger.Syscalls{}, tabled: map[key]*ledger.Syscalls{}, unfinished: map[string]key{},
 	}
 	lines := logtext.NewLines(in)
@@ -59,7 +59,7 @@ func Read(in io.Reader, name string, sink ledger.Sink) (ledger.Facts, error) {
 		rows = r.tabled
 	}
 	if len(rows) == 0 {
-		r.Facts.Warnings = append(r.Facts.Warnings, name+" has no syscall that could be read; if it is a table, its heading may be damaged")
+		r.Facts.Warnings = append(r.Facts.Warnings, in.Name+" has no syscall that could be read; if it is a table, its heading may be damaged")
 	}
 	for _, k := range slices.SortedFunc(maps.Keys(rows), func(a, b key) int { return int(rows[b].Calls - rows[a].Calls) }) {
 		r.timed = r.timed || rows[k].Time > 0

@@ -1,0 +1,62 @@
+package source
+
+import "github.com/sqltime/sqltime/internal/ledger"
+
+const relayRows, relayBytes, relayBatches = 256, 256 << 10, 8
+
+// Relay passes statements to a sink from another goroutine, so that one core reads while another fingerprints
+// and adds up. The sink is the Relay's until Close.
+type Relay struct {
+	batch       *batch
+	full, empty chan *batch
+	done        chan struct{}
+}
+
+type batch struct {
+	statements []ledger.Statement
+	ends       []int // of each one's text
+	texts      []byte
+	kept       int // bytes of text that the statements keep alive
+}
+
+// NewRelay starts a Relay. describe completes each statement that has no Query, from its text.
+func NewRelay(sink ledger.Sink, describe func(s *ledger.Statement, text []byte)) *Relay {
+	r := &Relay{batch: &batch{}, full: make(chan *batch, relayBatches), empty: make(chan *batch, relayBatches), done: make(chan struct{})}
+	for range relayBatches - 1 {
+		r.empty <- &batch{}
+	}
+	go func() {
+		defer close(r.done)
+		for b := range r.full {
+			start := 0
+			for i, end := range b.ends {
+				s := &b.statements[i]
+				if s.Query == nil {
+					describe(s, b.texts[start:end])
+				}
+				sink.Statement(s)
+				start = end
+			}
+			*b = batch{statements: b.statements[:0], ends: b.ends[:0], texts: b.texts[:0]}
+			r.empty <- b
+		}
+	}()
+	return r
+}
+
+// Send copies a statement and its text.
+func (r *Relay) Send(s *ledger.Statement, text []byte) {
+	b := r.batch
+	b.statements, b.texts, b.kept = append(b.statements, *s), append(b.texts, text...), b.kept+len(s.Text)
+	if b.ends = append(b.ends, len(b.texts)); len(b.ends) == relayRows || len(b.texts)+b.kept > relayBytes {
+		r.full <- b
+		r.batch = <-r.empty
+	}
+}
+
+// Close returns when the sink has had every statement.
+func (r *Relay) Close() {
+	r.full <- r.batch
+	close(r.full)
+	<-r.done
+}
