@@ -82,11 +82,14 @@ func asText(in *bufio.Reader) io.Reader {
 			break
 		}
 	}
-	if bytes.Contains(head, []byte("\r")) && !bytes.Contains(head, []byte("\n")) {
+	if bytes.Contains(head, []byte("\r")) && !bytes.Contains(head, []byte("\n")) || recordAfterReturn.Match(head) {
 		return returnsAsNewlines{in}
 	}
 	return in
 }
+
+// recordAfterReturn is how a spreadsheet saves: a return between records, and line feeds within them.
+var recordAfterReturn = regexp.MustCompile(`\r"?\d{4}-\d\d-\d\d \d\d:`)
 
 type returnsAsNewlines struct{ io.Reader }
 

@@ -155,7 +155,7 @@ type unknownError struct{ name, looks string }
 func (e *unknownError) Error() string { return fmt.Sprintf("%s %s; %s", e.name, e.looks, accepted) }
 
 func (o *opener) read(in io.Reader, name string, sink ledger.Sink) (ledger.Facts, error) {
-	plain, stop, err := decompress(counter{in, &o.Progress.Read})
+	plain, stop, err := decompress(&counter{Reader: in, count: &o.Progress.Read})
 	if err != nil {
 		return ledger.Facts{}, fmt.Errorf("%s cannot be decompressed (%w); copy it again", name, err)
 	}
@@ -203,13 +203,17 @@ func (f failing) Read([]byte) (int, error) {
 	return 0, f.err
 }
 
+// counter counts bytes, and remembers the end, which a terminal reports only once.
 type counter struct {
 	io.Reader
 	count *atomic.Int64
+	err   error
 }
 
-func (c counter) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	c.count.Add(int64(n))
-	return n, err
+func (c *counter) Read(p []byte) (n int, _ error) {
+	if c.err == nil {
+		n, c.err = c.Reader.Read(p)
+		c.count.Add(int64(n))
+	}
+	return n, c.err
 }
