@@ -24,6 +24,7 @@ type Streams struct {
 const (
 	exitFailed = 1
 	exitUsage  = 2
+	exitOver   = 3 // --fail-over
 )
 
 // exitError ends a command with a status. Any other error that a command returns is a usage error.
@@ -53,7 +54,8 @@ func Main(args []string, streams Streams) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(recordCommand(streams), runCommand(streams), reportCommand(streams), topCommand(streams), checkCommand(streams))
+	root.AddCommand(recordCommand(streams), runCommand(streams), reportCommand(streams), topCommand(streams), checkCommand(streams),
+		diffCommand(streams), replayCommand(streams))
 	root.SetArgs(args)
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)

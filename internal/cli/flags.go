@@ -51,6 +51,50 @@ func (s *size) Set(text string) error {
 	return nil
 }
 
+// share is a percentage. Without its sign, 0.05 could mean either of two things, so it is refused.
+type share struct {
+	value float64
+	set   bool
+}
+
+func (s *share) Type() string { return "percent" }
+
+func (s *share) String() string {
+	if !s.set {
+		return ""
+	}
+	return strconv.FormatFloat(100*s.value, 'g', 6, 64) + "%"
+}
+
+func (s *share) Set(text string) error {
+	number, signed := strings.CutSuffix(text, "%")
+	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if err != nil || !signed && percent != 0 || percent < 0 || math.IsNaN(percent) {
+		return errors.New("give a share such as 5%")
+	}
+	*s = share{percent / 100, true}
+	return nil
+}
+
+// speed scales a pace. It is 0 for "max".
+type speed float64
+
+func (s *speed) Type() string   { return "factor" }
+func (s *speed) String() string { return strconv.FormatFloat(float64(*s), 'g', -1, 64) }
+
+func (s *speed) Set(text string) error {
+	factor, err := strconv.ParseFloat(strings.TrimSuffix(text, "x"), 64)
+	switch {
+	case text == "max":
+		*s = 0
+	case err == nil && factor >= 1e-3 && factor <= 1e9:
+		*s = speed(factor)
+	default:
+		return errors.New("give a factor such as 0.5 or 10, or max")
+	}
+	return nil
+}
+
 // choice is one of a few words.
 type choice struct {
 	value   string

@@ -32,12 +32,25 @@ func (r *reportFlags) write(w io.Writer, s *summary.Summary) error {
 	if r.format.value == "json" {
 		return render.JSON(w, s, findings)
 	}
-	return render.Text(w, s, findings, render.TextOptions{Color: wantsColor(w), Top: int(r.top)})
+	return render.Text(w, s, findings, r.textOptions(w))
+}
+
+func (r *reportFlags) textOptions(w io.Writer) render.TextOptions {
+	return render.TextOptions{Color: wantsColor(w), Top: int(r.top)}
+}
+
+// builder returns one that keeps what the format needs.
+func (r *reportFlags) builder() *summary.Builder {
+	if r.format.value == "html" {
+		return summary.NewDetailedBuilder()
+	}
+	return summary.NewBuilder()
 }
 
 func wantsColor(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
 
-var reportStart = regexp.MustCompile(`^(\{\n  "version": 1,\n  "statements"|(No|[\d,]+) problems?( in [\d.]+ \S+)?, [\d,]+ statement)`)
+var reportStart = regexp.MustCompile(`^(\{\n  "version": 1,\n  "(statements|before)"|(No|[\d,]+) problems?( in [\d.]+ \S+)?, [\d,]+ statement|` +
+	`(No|[\d,]+) regressions?, [\d,]+ improvement|No query could be judged\n)`)
 
 // writeFile writes a report to a file. It replaces an earlier report, but nothing else.
 func writeFile(path string, write func(io.Writer) error) error {

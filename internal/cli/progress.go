@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sqltime/sqltime/internal/input"
 	"github.com/sqltime/sqltime/internal/unit"
 )
 
@@ -31,8 +30,8 @@ func (p *progress) show(line func() string) {
 
 func (p *progress) clear() { p.show(func() string { return "" }) }
 
-// follow shows a bar for a read that takes long enough to need one, until the result is called.
-func (p *progress) follow(read *input.Progress) (stop func()) {
+// follow shows a line for work that takes long enough to need one, until the result is called.
+func (p *progress) follow(line func() string) (stop func()) {
 	done := make(chan struct{})
 	var showing sync.WaitGroup
 	showing.Go(func() {
@@ -41,7 +40,7 @@ func (p *progress) follow(read *input.Progress) (stop func()) {
 		for shown := false; ; shown = true {
 			select {
 			case <-ticks.C:
-				p.show(func() string { return bar(read.Read.Load(), read.Total.Load()) })
+				p.show(line)
 			case <-done:
 				if shown {
 					p.clear()

@@ -56,7 +56,7 @@ func record(ctx context.Context, streams Streams, flags *recorderFlags, targets 
 	}
 	say(streams.Err, "recording %s to %s%s", r.subjects(), r.dir, until)
 	s, err := r.run(ctx, newProgress(streams.Err))
-	if reportErr := flags.report.write(streams.Out, joined(s, r.dir)); err == nil {
+	if reportErr := flags.report.write(streams.Out, flags.report.joined(s, r.dir)); err == nil {
 		err = reportErr
 	}
 	return err

@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
-	"github.com/sqltime/sqltime/internal/command"
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/recording"
 	"github.com/sqltime/sqltime/internal/server"
@@ -22,21 +19,16 @@ import (
 
 // recorderFlags are those of every command that records.
 type recorderFlags struct {
-	duration     duration
-	dir          string
-	maxSize      size
-	keepLiterals bool
-	syscalls     bool
-	dsn          dsn
-	report       reportFlags
+	storeFlags
+	duration duration
+	syscalls bool
+	dsn      dsn
+	report   reportFlags
 }
 
 func (f *recorderFlags) register(flags *pflag.FlagSet) {
-	f.maxSize = 1e9
+	f.storeFlags.register(flags)
 	flags.VarP(&f.duration, "duration", "d", "stop after this long, such as 30s")
-	flags.StringVarP(&f.dir, "output", "o", "", "the new `DIR` to record to (default sqltime-TIMESTAMP)")
-	flags.Var(&f.maxSize, "max-size", "stop when the recording is this large")
-	flags.BoolVar(&f.keepLiterals, "keep-literals", false, "store each statement's full text and parameters, except passwords")
 	flags.BoolVar(&f.syscalls, "syscalls", false, "count every syscall exactly; slows all syscalls on the host")
 	flags.Var(&f.dsn, "dsn", "also read the server's own figures, from mysql://user@host:port/ or postgres://user@host:port/db")
 	f.report.register(flags)
@@ -53,12 +45,9 @@ type recorder struct {
 }
 
 func (f *recorderFlags) start(o live.Options) (*recorder, error) {
-	r := &recorder{dir: f.dir, duration: time.Duration(f.duration), builder: summary.NewBuilder()}
-	if r.dir == "" {
-		r.dir = freeName("sqltime-" + time.Now().Format("20060102-150405"))
-	}
+	r := &recorder{duration: time.Duration(f.duration), builder: f.report.builder()}
 	var err error
-	if r.writer, err = recording.Create(r.dir, recording.Options{MaxSize: int64(f.maxSize), Owner: (*recording.Owner)(command.Invoker())}); err != nil {
+	if r.dir, r.writer, err = f.create(); err != nil {
 		return nil, err
 	}
 	o.KeepLiterals, o.Syscalls = f.keepLiterals, f.syscalls
@@ -74,17 +63,6 @@ func (f *recorderFlags) start(o live.Options) (*recorder, error) {
 		r.watch.Begin()
 	}
 	return r, nil
-}
-
-// freeName numbers a name that is taken, as when two recordings start in one second.
-func freeName(base string) string {
-	name := base
-	for n := 2; ; n++ {
-		if _, err := os.Lstat(name); err != nil {
-			return name
-		}
-		name = base + "-" + strconv.Itoa(n)
-	}
 }
 
 // discard undoes start.

@@ -74,5 +74,5 @@ func run(ctx context.Context, streams Streams, flags *recorderFlags, argv []stri
 		status <- s
 	}()
 	s, err := r.run(ctx, &progress{})
-	return <-status, errors.Join(err, flags.report.write(streams.Err, joined(s, r.dir)))
+	return <-status, errors.Join(err, flags.report.write(streams.Err, flags.report.joined(s, r.dir)))
 }

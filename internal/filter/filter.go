@@ -10,6 +10,9 @@ import (
 	"github.com/sqltime/sqltime/internal/unit"
 )
 
+// A statement's waits and samples follow it within a segment, which holds far fewer statements than this.
+const mostIDs = 1 << 26
+
 // Filter chooses statements. Its zero value chooses all.
 type Filter struct {
 	Since, Until     time.Time // by when a statement began
@@ -65,7 +68,6 @@ func (f *Sink) Statement(s *ledger.Statement) {
 	if !s.Start.IsZero() {
 		f.wallZero = s.Start.Add(-s.Monotonic)
 	}
-	const mostIDs = 1 << 30
 	word, bit := int(s.ID%mostIDs/64), uint64(1)<<(s.ID%64)
 	f.kept = append(f.kept, make([]uint64, max(word+1-len(f.kept), 0))...)
 	f.kept[word] &^= bit
@@ -81,7 +83,7 @@ func (f *Sink) keeps(statement uint64, at time.Duration) bool {
 	if statement == 0 {
 		return !f.byStatement() && (!f.byTime() || f.wallZero.IsZero() || f.covers(f.wallZero.Add(at)))
 	}
-	word := int(statement % (1 << 30) / 64)
+	word := int(statement % mostIDs / 64)
 	return word < len(f.kept) && f.kept[word]&(1<<(statement%64)) != 0
 }
 

@@ -15,11 +15,20 @@ type Facts struct {
 	Warnings   []string    `json:"warnings"`
 	Sides      []Side      `json:"sides,omitempty"`  // at which its statements were seen
 	Server     *ServerView `json:"server,omitempty"` // immutable
+	Replay     *Replay     `json:"replay,omitempty"` // immutable
 
 	// These describe inputs other than recordings, so they are never stored.
 	Blind   []string `json:"-"` // a sentence for each kind of input, on what it cannot show
 	Strace  *Strace  `json:"-"`
 	Skipped int      `json:"-"` // files of no known kind
+}
+
+// Replay says that a recording was made by replaying another input.
+type Replay struct {
+	Covers  time.Duration    `json:"covers_ns"` // of that input; 0 if it has no times
+	Speed   float64          `json:"speed"`     // 0 for as fast as possible
+	Behind  time.Duration    `json:"behind_ns"` // the most that a statement was sent late
+	Skipped map[string]int64 `json:"skipped"`   // by reason
 }
 
 // Strace says that an input's syscall counts are strace's.
@@ -62,6 +71,9 @@ func (f *Facts) Merge(other Facts) {
 	}
 	if f.Server == nil {
 		f.Server = other.Server
+	}
+	if f.Replay == nil {
+		f.Replay = other.Replay
 	}
 	f.LostEvents += other.LostEvents
 	f.Warnings = append(f.Warnings, other.Warnings...)

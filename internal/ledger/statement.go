@@ -107,7 +107,20 @@ type Statement struct {
 
 	Text   string  // only with --keep-literals
 	Params []Param // only with --keep-literals
+
+	// Group, if not 0, says that this stands for so many statements, alike in length, that began within GroupSpan
+	// of Start. Its durations and counts are then their sums. Only a source that adds up for itself sets it.
+	Group     int64
+	GroupSpan time.Duration
 }
 
+// Calls is how many statements it stands for.
+func (s *Statement) Calls() int64 { return max(s.Group, 1) }
+
 // End is when the statement ended, on the monotonic clock.
-func (s *Statement) End() time.Duration { return s.Monotonic + s.Total }
+func (s *Statement) End() time.Duration {
+	if s.Group > 0 {
+		return s.Monotonic
+	}
+	return s.Monotonic + s.Total
+}

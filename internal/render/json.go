@@ -27,10 +27,16 @@ type (
 		Processes    []ledger.Process `json:"processes"`
 		Warnings     []string         `json:"warnings"`
 		BlindTo      []string         `json:"blind_to,omitempty"`
+		Replay       *jsonReplay      `json:"replay,omitempty"`
 		Findings     []jsonFinding    `json:"findings"`
 		Queries      []jsonQuery      `json:"queries"`
 		jsonRequests
 		Syscalls []jsonSyscall `json:"syscalls"`
+	}
+	jsonReplay struct {
+		CoversSeconds *float64         `json:"covers_seconds"`
+		BehindSeconds *float64         `json:"behind_seconds"`
+		Skipped       map[string]int64 `json:"skipped"`
 	}
 	jsonFinding struct {
 		ID       string           `json:"id"`
@@ -87,7 +93,7 @@ func JSON(w io.Writer, s *summary.Summary, findings []finding.Finding) error {
 	report := jsonReport{
 		Version: 1, Statements: s.Executions.Calls, Unfinished: s.Executions.Unfinished,
 		TotalSeconds: seconds(s.TotalTime()), BlindTo: facts.Blind, LostEvents: facts.LostEvents,
-		Started: known(facts.Started.UTC(), !facts.Started.IsZero()), Ended: known(facts.Ended.UTC(), !facts.Ended.IsZero()),
+		Started: instant(facts.Started), Ended: instant(facts.Ended), Replay: replayJSON(facts.Replay),
 		Processes: append([]ledger.Process{}, facts.Processes...), Warnings: append([]string{}, warnings(s)...),
 		Findings: each(findings, findingJSON), Queries: each(s.Queries, queryJSON), jsonRequests: requestsJSON(s),
 		Syscalls: syscallsJSON(&s.Profile, func(d time.Duration) time.Duration { return d }, isTimed(s)),
@@ -111,6 +117,15 @@ func writeJSON(w io.Writer, v any) error {
 
 // unescapedControls are what encoding/json lets through and a terminal acts on.
 var unescapedControls = regexp.MustCompile(`[\x{7f}-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+
+func replayJSON(r *ledger.Replay) *jsonReplay {
+	if r == nil {
+		return nil
+	}
+	return &jsonReplay{seconds(r.Covers, r.Covers > 0), seconds(r.Behind, r.Speed > 0), r.Skipped}
+}
+
+func instant(t time.Time) *time.Time { return known(t.UTC(), !t.IsZero()) }
 
 func findingJSON(f finding.Finding) jsonFinding {
 	return jsonFinding{f.ID, f.Severity, each(f.Queries, func(q *summary.Query) string { return q.ID }), f.Cost.Seconds(), f.Evidence, f.Fix}

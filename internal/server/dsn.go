@@ -6,6 +6,9 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/go-sql-driver/mysql"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // DSN names a server and an account. Printing one never shows its password.
@@ -50,3 +53,22 @@ func hasStrayAt(u *url.URL) bool {
 
 // String is the server's address.
 func (d *DSN) String() string { return d.engine.address() }
+
+// MySQL returns a copy of the driver's configuration, with the URL's database, or nil for another kind of server.
+func (d *DSN) MySQL() *mysql.Config {
+	m, ok := d.engine.(mysqlEngine)
+	if !ok {
+		return nil
+	}
+	config := m.config.Clone()
+	config.DBName = m.database
+	return config
+}
+
+// Postgres is like MySQL.
+func (d *DSN) Postgres() *pgconn.Config {
+	if p, ok := d.engine.(postgresEngine); ok {
+		return p.config.Config.Copy()
+	}
+	return nil
+}

@@ -17,7 +17,10 @@ import (
 )
 
 // mysqlEngine connects to MySQL and MariaDB.
-type mysqlEngine struct{ config *mysql.Config }
+type mysqlEngine struct {
+	config   *mysql.Config
+	database string // a server's figures need none, and the account may have no right to it
+}
 
 func newMySQL(u *url.URL, options url.Values) (engine, error) {
 	for name := range options {
@@ -42,7 +45,7 @@ func newMySQL(u *url.URL, options url.Values) (engine, error) {
 	if c.User == "" {
 		return nil, errors.New("name a user, as in mysql://user@host:3306/")
 	}
-	return mysqlEngine{c}, setTLS(c, u.Hostname(), options)
+	return mysqlEngine{c, strings.TrimPrefix(u.Path, "/")}, setTLS(c, u.Hostname(), options)
 }
 
 // setTLS follows libpq's modes, so that both kinds of URL take the same options.

@@ -24,7 +24,11 @@ func (c *Client) explain(err error) error {
 	if !refused {
 		advice = "check that the server is up at " + c.engine.address() + ", and record again if it restarted"
 	}
-	// A driver that tried with TLS and without reports both attempts, a line each.
+	return fmt.Errorf("%s; %s", Gist(err), advice)
+}
+
+// Gist is a driver's error in a line. One that tried with TLS and without reports both attempts, a line each.
+func Gist(err error) string {
 	text := err.Error()
-	return fmt.Errorf("%s; %s", strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:]), advice)
+	return strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:])
 }

@@ -59,23 +59,24 @@ func (q *Query) addCosts(s *ledger.Statement) {
 }
 
 func (q *Query) addCost(cause Cause, s *ledger.Statement, waited, least time.Duration) {
-	if waited < least {
+	n := time.Duration(s.Calls())
+	if waited < least*n {
 		return
 	}
 	if q.costs[cause] == nil {
 		q.costs[cause] = &Cost{}
 	}
 	c := q.costs[cause]
-	c.add(s.End(), waited)
-	c.Statements++
-	if waited > c.Worst {
-		c.Worst, c.WorstTotal = waited, s.Total
+	c.addOver(s.End(), s.GroupSpan, waited)
+	c.Statements += s.Calls()
+	if waited/n > c.Worst {
+		c.Worst, c.WorstTotal = waited/n, s.Total/n
 	}
-	if waited >= tailCountsFrom {
+	if waited/n >= tailCountsFrom {
 		if c.tail == nil {
 			c.tail = map[int]time.Duration{}
 		}
-		c.tail[bucket(s.Total)] += waited
+		c.tail[bucket(s.Total/n)] += waited
 	}
 }
 
@@ -104,6 +105,16 @@ type Busiest struct {
 
 	slices [6]time.Duration // of ten seconds each
 	latest int64
+}
+
+// addOver is add for time that is known only to lie within a span. It counts as evenly spread.
+func (b *Busiest) addOver(at, span, d time.Duration) {
+	inMinute := d
+	if span > time.Minute {
+		inMinute = time.Duration(float64(d) * float64(time.Minute) / float64(span))
+	}
+	b.add(at, inMinute)
+	b.Time += d - inMinute
 }
 
 func (b *Busiest) add(at, d time.Duration) {

@@ -26,21 +26,27 @@ type Latency struct {
 	sketch *ddsketch.DDSketch
 }
 
-func (l *Latency) add(d time.Duration) {
-	l.count++
+// add takes n durations that are alike, and their sum.
+func (l *Latency) add(d time.Duration, n int64) {
+	if n > 1 {
+		d /= time.Duration(n)
+	}
+	l.count += n
 	l.Max = max(l.Max, d)
-	if l.sketch != nil {
-		_ = l.sketch.Add(float64(d)) // every int64 is in its range
+	if l.count <= exactUpTo {
+		for range n {
+			l.exact = append(l.exact, d)
+		}
 		return
 	}
-	l.exact = append(l.exact, d)
-	if len(l.exact) > exactUpTo {
+	if l.sketch == nil {
 		l.sketch = ddsketch.NewDDSketchFromStoreProvider(sketchMapping, store.BufferedPaginatedStoreConstructor)
 		for _, d := range l.exact {
 			_ = l.sketch.Add(float64(d))
 		}
 		l.exact = nil
 	}
+	_ = l.sketch.AddWithCount(float64(d), float64(n)) // every int64 is in its range
 }
 
 type bin struct {
@@ -61,6 +67,20 @@ func (l *Latency) slowestFirst() []bin {
 	}
 	slices.SortFunc(bins, func(a, b bin) int { return cmp.Compare(b.value, a.value) })
 	return bins
+}
+
+// Histogram counts the durations in steps of a constant ratio, with so many to a doubling. It returns the number
+// of the first step, where step 0 begins at a nanosecond.
+func (l *Latency) Histogram(perDoubling int) (first int, counts []int64) {
+	for _, b := range slices.Backward(l.slowestFirst()) {
+		step := int(math.Log2(float64(max(b.value, time.Microsecond/2))) * float64(perDoubling))
+		if counts == nil {
+			first = step
+		}
+		counts = append(counts, make([]int64, step-first+1-len(counts))...)
+		counts[step-first] += b.count
+	}
+	return first, counts
 }
 
 // Percentiles returns the median, p95 and p99: each is the least duration that so many statements kept within.

@@ -15,6 +15,7 @@ type Query struct {
 	Latency Latency
 	Profile Profile
 	Server  *ServerFigure // nil if unknown
+	Detail  *Detail       // only from a detailed Builder
 
 	costs [numCauses]*Cost
 	// Waits is the time in long waits, by what they were for.
@@ -72,12 +73,12 @@ func (s *Sum) merge(other Sum) {
 func (s Sum) Get() (int64, bool) { return s.n, s.some && !s.partial }
 
 func (t *Totals) addTotals(s *ledger.Statement) {
-	t.Calls++
+	t.Calls += s.Calls()
 	if s.ErrorCode != "" {
-		t.Errors++
+		t.Errors += s.Calls()
 	}
 	if s.Unfinished {
-		t.Unfinished++
+		t.Unfinished += s.Calls()
 	}
 	t.Total += s.Total
 	t.Parts.Add(&s.Parts)
@@ -119,6 +120,9 @@ func (q *Query) addWait(w *ledger.Wait) {
 		key.Path = ""
 	}
 	q.Waits[key] += w.Length
+	if q.Detail != nil {
+		q.Detail.addWait(w)
+	}
 	for _, h := range w.Holders {
 		addHeavy(q.Holders, *h.Query, h.Held)
 	}

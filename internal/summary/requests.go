@@ -61,7 +61,7 @@ type openRequests struct {
 }
 
 func (r *Requests) add(s *ledger.Statement, q *Query) {
-	if s.Kind != ledger.Execution {
+	if s.Kind != ledger.Execution || s.Group > 0 {
 		return
 	}
 	id, onClient := requestID(&s.Tags), s.Side == ledger.ClientSide
@@ -88,6 +88,11 @@ func (r *Requests) add(s *ledger.Statement, q *Query) {
 	share := shareOf(&request.queries, q)
 	share.calls++
 	share.total += s.Total
+	if d := q.Detail; d != nil {
+		if d.RequestCalls++; share.calls == 1 {
+			d.Requests++
+		}
+	}
 	r.Repeats.inRequest(&request.Request, share, s)
 }
 

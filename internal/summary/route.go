@@ -71,7 +71,7 @@ func (r *Route) addStatements(n int64, total time.Duration) {
 func (r *Route) addRequest(request *openRequest) {
 	r.Requests++
 	r.addStatements(request.Statements, request.Total)
-	r.Latency.add(request.Total)
+	r.Latency.add(request.Total, 1)
 	key := bucket(request.Total) / 4
 	b := r.bands[key]
 	if b == nil {

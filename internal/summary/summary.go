@@ -22,7 +22,8 @@ type Summary struct {
 	Queries    []*Query // by total time
 	Profile    Profile  // of the traced processes, inside statements or not
 	Requests   Requests
-	Outside    Profile // of the traced processes, outside any statement
+	Outside    Profile  // of the traced processes, outside any statement
+	Timeline   Timeline // only from a detailed Builder
 }
 
 // Duration is how long the input lasted, or 0 if that is unknown.
@@ -47,9 +48,11 @@ func (s *Summary) HasServer() bool {
 
 // Builder is a ledger.Sink that makes a Summary.
 type Builder struct {
-	summary Summary
-	queries map[queryKey]*Query
-	folded  bool
+	summary  Summary
+	queries  map[queryKey]*Query
+	folded   bool
+	detailed bool
+	seen     int64
 
 	// The row of the latest statement, which the next one often shares.
 	lastKey *ledger.Query
@@ -67,6 +70,13 @@ func NewBuilder() *Builder {
 	return &Builder{summary: Summary{Executions: &Query{}, All: &Query{}}, queries: map[queryKey]*Query{}}
 }
 
+// NewDetailedBuilder returns a Builder that also keeps a timeline, and each query's Detail.
+func NewDetailedBuilder() *Builder {
+	b := NewBuilder()
+	b.detailed = true
+	return b
+}
+
 // Statement implements ledger.Sink.
 func (b *Builder) Statement(s *ledger.Statement) {
 	q := b.row(s.Query, s.Side == ledger.ClientSide)
@@ -74,7 +84,12 @@ func (b *Builder) Statement(s *ledger.Statement) {
 		q = b.newRow(s)
 	}
 	q.addTotals(s)
-	q.Latency.add(s.Total)
+	q.Latency.add(s.Total, s.Calls())
+	if b.detailed {
+		q.Detail.add(s)
+		b.summary.Timeline.add(s)
+		b.seen += s.Calls()
+	}
 	b.summary.Requests.add(s, q)
 	if s.Side == ledger.BothSides {
 		q.Side = s.Side
@@ -105,6 +120,9 @@ func (b *Builder) newRow(s *ledger.Statement) *Query {
 		}
 	}
 	q := &Query{Query: *query, Kind: cmp.Or(key.kind, s.Kind), Side: s.Side}
+	if b.detailed {
+		q.Detail = &Detail{FirstAt: b.seen}
+	}
 	b.queries[key] = q
 	return q
 }

@@ -49,7 +49,7 @@ func TestPercentiles(t *testing.T) {
 	for n, percentOff := range map[time.Duration]time.Duration{100: 0, 10_000: 1} {
 		var l Latency
 		for i := range n {
-			l.add((i + 1) * ms)
+			l.add((i+1)*ms, 1)
 		}
 		p50, p95, p99 := l.Percentiles()
 		for percent, got := range map[time.Duration]time.Duration{50: p50, 95: p95, 99: p99, 100: l.Max} {

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sqltime/sqltime/internal/diff"
+	"github.com/sqltime/sqltime/internal/render"
+	"github.com/sqltime/sqltime/internal/summary"
+)
+
+func diffCommand(streams Streams) *cobra.Command {
+	var flags readerFlags
+	var limit share
+	command := &cobra.Command{
+		Use:   "diff BEFORE AFTER",
+		Short: "Compare two inputs, and rank what got slower by the load that it adds",
+		Long: "Compares any two inputs that report reads. It lists only changes that noise does not explain,\n" +
+			"and reports a shift common to all queries once.",
+		Example: "  sqltime diff old-version new-version --fail-over 5%\n" +
+			"  sqltime diff slow.log.1 slow.log --format json",
+		Args: func(_ *cobra.Command, inputs []string) error {
+			if len(inputs) != 2 || inputs[0] == "-" && inputs[1] == "-" {
+				return errors.New("name two inputs, the earlier one first; a folder can hold several files")
+			}
+			return flags.validate()
+		},
+		RunE: func(_ *cobra.Command, inputs []string) error {
+			d, err := flags.compare(streams, inputs)
+			if err == nil {
+				err = flags.writeTo(streams.Out, func(w io.Writer) error { return flags.report.writeDiff(w, d) })
+			}
+			switch {
+			case err != nil, !limit.set:
+				return failed(err)
+			case d.Judged == 0:
+				return failed(errors.New("no query could be judged, so --fail-over has no answer; compare longer inputs of one workload"))
+			case d.AddedShare() > limit.value:
+				return &exitError{exitOver, fmt.Errorf("the added load is %.1f%% of the earlier total, over the limit of %s", 100*d.AddedShare(), &limit)}
+			}
+			return nil
+		},
+	}
+	flags.register(command.Flags())
+	command.Flags().Var(&limit, "fail-over", "exit with 3 if the added load is over this share of the earlier total, such as 5%")
+	return command
+}
+
+func (f *readerFlags) compare(streams Streams, inputs []string) (*diff.Diff, error) {
+	var summaries [2]*summary.Summary
+	var errs [2]error
+	var reading sync.WaitGroup
+	options, stop := inputOptions(streams)
+	for i, path := range inputs {
+		reading.Go(func() {
+			summaries[i], errs[i] = summarize([]string{path}, options, f.filter, summary.NewDetailedBuilder())
+		})
+	}
+	reading.Wait()
+	stop()
+	for _, err := range errs {
+		if err != nil {
+			return nil, err
+		}
+	}
+	return diff.Compare(summaries[0], summaries[1]), nil
+}
+
+func (r *reportFlags) writeDiff(w io.Writer, d *diff.Diff) error {
+	if r.format.value == "json" {
+		return render.DiffJSON(w, d)
+	}
+	return render.DiffText(w, d, r.textOptions(w))
+}

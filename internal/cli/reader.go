@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"errors"
+	"io"
+
+	"github.com/spf13/pflag"
+
+	"github.com/sqltime/sqltime/internal/filter"
+	"github.com/sqltime/sqltime/internal/input"
+	"github.com/sqltime/sqltime/internal/join"
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/summary"
+)
+
+// readerFlags are those of every command that reports on inputs.
+type readerFlags struct {
+	report reportFlags
+	filter filter.Filter
+	output string
+}
+
+func (f *readerFlags) register(flags *pflag.FlagSet) {
+	f.report.register(flags)
+	registerFilter(flags, &f.filter)
+	flags.StringVarP(&f.output, "output", "o", "", "write the report to `FILE`")
+}
+
+func (f *readerFlags) validate() error { return validateFilter(&f.filter) }
+
+func validateFilter(f *filter.Filter) error {
+	if !f.Until.IsZero() && !f.Until.After(f.Since) {
+		return errors.New("--until must be after --since")
+	}
+	return nil
+}
+
+func (f *readerFlags) writeTo(stdout io.Writer, write func(io.Writer) error) error {
+	if f.output == "" || f.output == "-" {
+		return write(stdout)
+	}
+	return writeFile(f.output, write)
+}
+
+// inputOptions shows the reading's progress until stop is called.
+func inputOptions(streams Streams) (_ input.Options, stop func()) {
+	read := &input.Progress{}
+	return input.Options{Stdin: streams.In, Progress: read}, newProgress(streams.Err).follow(func() string {
+		return bar(read.Read.Load(), read.Total.Load())
+	})
+}
+
+// read passes what the filter keeps of some inputs to a sink.
+func read(paths []string, options input.Options, wanted filter.Filter, sink ledger.Sink) (ledger.Facts, error) {
+	inputs, err := input.Open(paths, options)
+	if err != nil {
+		return ledger.Facts{}, err
+	}
+	filtered := wanted.Before(sink)
+	if wanted.IsSet() {
+		sink = filtered
+	}
+	facts, err := join.Read(inputs, sink)
+	if err == nil && facts.Skipped == len(inputs) {
+		err = input.NothingRead(facts.Warnings[0])
+	}
+	if wanted.IsSet() {
+		filtered.Narrow(&facts)
+	}
+	return facts, err
+}
+
+func summarize(paths []string, options input.Options, wanted filter.Filter, builder *summary.Builder) (*summary.Summary, error) {
+	facts, err := read(paths, options, wanted, builder)
+	return builder.Finish(facts), err
+}

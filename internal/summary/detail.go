@@ -1,0 +1,80 @@
+package summary
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+const (
+	mostSlowest    = 5
+	mostWaitsShown = 24
+	mostErrorCodes = 8
+)
+
+// Detail is what a comparison or a page needs of a query beyond its totals.
+type Detail struct {
+	Timing  Timing
+	Slowest []Example // the slowest first
+	// FirstAt is how many statements of the input came before its first.
+	FirstAt int64
+	// ErrorCodes are the first few that it met.
+	ErrorCodes []string
+	// Requests is how many requests ran it, and RequestCalls its calls in those.
+	Requests, RequestCalls int64
+
+	calls Busiest // a nanosecond for each
+}
+
+// Example is one statement.
+type Example struct {
+	Start       time.Time
+	Total       time.Duration
+	Parts       ledger.Parts
+	Measured    ledger.PartSet
+	Client      string
+	Request     string
+	Waits       []ledger.Wait // each Start counts from the statement's
+	id          uint64
+	onMonotonic time.Duration
+}
+
+// BusiestMinute is the most calls that any one minute had, if the input has times.
+func (d *Detail) BusiestMinute() (int64, bool) { return int64(d.calls.InMinute), d.calls.InMinute > 0 }
+
+func (d *Detail) add(s *ledger.Statement) {
+	if s.ErrorCode == "" {
+		d.Timing.add(s)
+	} else if len(d.ErrorCodes) < mostErrorCodes && !slices.Contains(d.ErrorCodes, s.ErrorCode) {
+		d.ErrorCodes = append(d.ErrorCodes, s.ErrorCode)
+	}
+	if s.Group > 0 {
+		return
+	}
+	if !s.Start.IsZero() {
+		d.calls.add(time.Duration(s.Start.UnixNano()), 1)
+	}
+	at := len(d.Slowest)
+	for at > 0 && d.Slowest[at-1].Total < s.Total {
+		at--
+	}
+	if at == mostSlowest {
+		return
+	}
+	e := Example{Start: s.Start, Total: s.Total, Parts: s.Parts, Measured: s.Measured, Request: requestID(&s.Tags), id: s.ID, onMonotonic: s.Monotonic}
+	if s.Connection != nil {
+		e.Client = s.Connection.Client
+	}
+	d.Slowest = slices.Insert(d.Slowest[:min(len(d.Slowest), mostSlowest-1)], at, e)
+}
+
+func (d *Detail) addWait(w *ledger.Wait) {
+	for i := range d.Slowest {
+		e := &d.Slowest[i]
+		if at := w.Start - e.onMonotonic; e.id == w.Statement && at >= 0 && at < e.Total && len(e.Waits) < mostWaitsShown {
+			e.Waits = append(e.Waits, *w)
+			e.Waits[len(e.Waits)-1].Start = at
+		}
+	}
+}
