@@ -290,3 +290,12 @@ func FreePort() (int, error) {
 
 // Address is the server's IPv4 address and port.
 func (s *Server) Address() string { return "127.0.0.1:" + strconv.Itoa(s.Port) }
+
+// URL is the server's address, account and database, as --dsn takes them.
+func (s *Server) URL() string {
+	scheme := "mysql"
+	if s.Flavor == Postgres {
+		scheme = "postgres"
+	}
+	return fmt.Sprintf("%s://%s:%s@%s/%s", scheme, User, Password, s.Address(), Database)
+}

@@ -2,11 +2,14 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -55,7 +58,7 @@ func Main(args []string, streams Streams) int {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(recordCommand(streams), runCommand(streams), reportCommand(streams), topCommand(streams), checkCommand(streams),
-		diffCommand(streams), replayCommand(streams))
+		diffCommand(streams), replayCommand(streams), agentCommand(streams))
 	root.SetArgs(args)
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
@@ -81,4 +84,9 @@ func say(w io.Writer, format string, args ...any) {
 func isTerminal(w io.Writer) bool {
 	f, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// untilStopped returns a context that ends at Ctrl-C, at SIGTERM, or when the terminal goes.
+func untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 }

@@ -71,8 +71,11 @@ func (f *readerFlags) compare(streams Streams, inputs []string) (*diff.Diff, err
 }
 
 func (r *reportFlags) writeDiff(w io.Writer, d *diff.Diff) error {
-	if r.format.value == "json" {
+	switch r.format.value {
+	case "json":
 		return render.DiffJSON(w, d)
+	case "html":
+		return render.DiffHTML(w, d)
 	}
 	return render.DiffText(w, d, r.textOptions(w))
 }

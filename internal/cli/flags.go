@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/sqltime/sqltime/internal/filter"
 )
 
 // duration is a positive flag value. A bare number is seconds.
@@ -18,7 +20,9 @@ type duration time.Duration
 func (d *duration) Type() string { return "duration" }
 
 func (d *duration) String() string {
-	if *d == 0 {
+	if days := time.Duration(*d) / (24 * time.Hour); time.Duration(*d) == days*24*time.Hour && days > 0 {
+		return fmt.Sprintf("%dd", days)
+	} else if *d == 0 {
 		return "0"
 	}
 	return time.Duration(*d).String()
@@ -28,7 +32,7 @@ func (d *duration) Set(text string) error {
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "s"
 	}
-	parsed, err := time.ParseDuration(text)
+	parsed, err := filter.ParseDuration(text)
 	if err != nil || parsed <= 0 {
 		return errors.New("give a time such as 30s, 5m or 1h")
 	}

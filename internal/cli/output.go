@@ -21,16 +21,21 @@ type reportFlags struct {
 	top    uint
 }
 
-func (r *reportFlags) register(flags *pflag.FlagSet) {
-	r.format = oneOf("text", "json")
+func (r *reportFlags) register(flags *pflag.FlagSet) { r.registerFor(flags, "text", "json", "html") }
+
+func (r *reportFlags) registerFor(flags *pflag.FlagSet, formats ...string) {
+	r.format = oneOf(formats...)
 	flags.Var(&r.format, "format", "the report's format")
 	flags.UintVar(&r.top, "top", 10, "how many queries the text report lists; 0 for all")
 }
 
 func (r *reportFlags) write(w io.Writer, s *summary.Summary) error {
 	findings := finding.All(s)
-	if r.format.value == "json" {
+	switch r.format.value {
+	case "json":
 		return render.JSON(w, s, findings)
+	case "html":
+		return render.HTML(w, s, findings)
 	}
 	return render.Text(w, s, findings, r.textOptions(w))
 }
@@ -50,7 +55,7 @@ func (r *reportFlags) builder() *summary.Builder {
 func wantsColor(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
 
 var reportStart = regexp.MustCompile(`^(\{\n  "version": 1,\n  "(statements|before)"|(No|[\d,]+) problems?( in [\d.]+ \S+)?, [\d,]+ statement|` +
-	`(No|[\d,]+) regressions?, [\d,]+ improvement|No query could be judged\n)`)
+	`(No|[\d,]+) regressions?, [\d,]+ improvement|No query could be judged\n|<!doctype html>\n<html lang="en" data-by="sqltime">)`)
 
 // writeFile writes a report to a file. It replaces an earlier report, but nothing else.
 func writeFile(path string, write func(io.Writer) error) error {

@@ -52,6 +52,7 @@ func inputOptions(streams Streams) (_ input.Options, stop func()) {
 
 // read passes what the filter keeps of some inputs to a sink.
 func read(paths []string, options input.Options, wanted filter.Filter, sink ledger.Sink) (ledger.Facts, error) {
+	options.Wanted = wanted
 	inputs, err := input.Open(paths, options)
 	if err != nil {
 		return ledger.Facts{}, err

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -44,7 +42,7 @@ func record(ctx context.Context, streams Streams, flags *recorderFlags, targets 
 			return err
 		}
 	}
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := untilStopped(ctx)
 	defer stop()
 	r, err := flags.start(live.Options{PIDs: targets})
 	if err != nil {
@@ -54,7 +52,7 @@ func record(ctx context.Context, streams Streams, flags *recorderFlags, targets 
 	if flags.duration > 0 {
 		until = " for " + time.Duration(flags.duration).String()
 	}
-	say(streams.Err, "recording %s to %s%s", r.subjects(), r.dir, until)
+	say(streams.Err, "recording %s to %s%s", new(r.session.Facts()).Subjects(), r.dir, until)
 	s, err := r.run(ctx, newProgress(streams.Err))
 	if reportErr := flags.report.write(streams.Out, flags.report.joined(s, r.dir)); err == nil {
 		err = reportErr

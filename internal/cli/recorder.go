@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -75,14 +73,6 @@ func (r *recorder) detach() error {
 		return r.session.Close()
 	}
 	return errors.Join(r.watch.Close(), r.session.Close())
-}
-
-func (r *recorder) subjects() string {
-	var names []string
-	for _, p := range r.session.Facts().Processes {
-		names = append(names, fmt.Sprintf("%s (pid %d)", p.Name, p.PID))
-	}
-	return strings.Join(names, ", ")
 }
 
 // run records to the end. It returns a summary of what it saw even when it fails.

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -46,7 +44,7 @@ func replayCommand(streams Streams) *cobra.Command {
 		},
 		PreRunE: flags.dsn.validate,
 		RunE: func(command *cobra.Command, inputs []string) error {
-			ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+			ctx, stop := untilStopped(command.Context())
 			defer stop()
 			return failed(flags.run(ctx, streams, inputs))
 		},

@@ -19,7 +19,7 @@ func reportCommand(streams Streams) *cobra.Command {
 		Use:   "report INPUT...",
 		Short: "Report on recordings, captures, logs and strace output; needs no root",
 		Example: "  sqltime report sqltime-20260301-141500\n" +
-			"  sqltime report incident --format json -o incident.json\n" +
+			"  sqltime report incident --format html -o incident.html\n" +
 			"  sqltime report /var/log/mysql/slow.log* --since 2h --database shop\n" +
 			"  ssh db1 cat /var/log/postgresql/postgresql-15-main.log | sqltime report -",
 		Args: func(_ *cobra.Command, inputs []string) error {

@@ -48,7 +48,7 @@ func topCommand(streams Streams) *cobra.Command {
 	command.Flags().VarP(&flags.targets, "pid", "p", "watch this process and its children; may be repeated")
 	command.Flags().Var(&flags.dsn, "dsn", "show the server's own process list beside ours")
 	command.Flags().BoolVar(&flags.once, "once", false, "watch for a second, print and leave; implied by --format json, or without a terminal")
-	flags.report.register(command.Flags())
+	flags.report.registerFor(command.Flags(), "text", "json")
 	return command
 }
 

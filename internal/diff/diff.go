@@ -24,6 +24,7 @@ type Diff struct {
 	Added          time.Duration
 	Judged, TooFew int
 
+	Shared                []*Change        // by the earlier total
 	OnlyBefore, OnlyAfter []*summary.Query // by total time
 	NewErrors             []*Change
 	PerRequest            []PerRequest
@@ -98,6 +99,7 @@ func (d *Diff) AddedShare() float64 {
 func Compare(before, after *summary.Summary) *Diff {
 	d := &Diff{Before: before, After: after}
 	pairs := d.pair()
+	d.Shared = pairs
 	d.judge(pairs)
 	d.findNewErrors(pairs)
 	d.comparePerRequest(pairs)

@@ -57,7 +57,7 @@ func (d *Diff) warn(pairs []*Change) {
 		if late := lateQueries(s); late > 0 {
 			d.warnf("new queries were still appearing as the %s input ended (%s in its last tenth), so it has not seen them all", name, unit.Number(late))
 		}
-		for _, warning := range s.Facts.Warnings {
+		for _, warning := range s.Facts.Caveats() {
 			d.warnf("in the %s input, %s", name, warning)
 		}
 	}

@@ -125,15 +125,11 @@ func (f *Sink) Narrow(facts *ledger.Facts) {
 		warn(unit.Count(f.unknown, "entry was", "entries were") + " left out because the input does not have the time, user or database to filter by")
 	}
 	if f.seen == 0 && f.byTime() {
-		warn("--since and --until go by statements' times, and this input has no statements")
+		warn("--since and --until go by statements' times, and this input has no statements in that range")
 	}
-	if f.Since.After(facts.Started) && f.Since.Before(facts.Ended) {
-		facts.Started = f.Since
-	}
-	if f.Until.After(facts.Started) && f.Until.Before(facts.Ended) {
-		facts.Ended = f.Until
-	}
-	if f.chosen < f.seen {
+	narrowed := f.Since.After(facts.Started) || !f.Until.IsZero() && f.Until.Before(facts.Ended) // whole segments may have been skipped
+	facts.Narrow(f.Since, f.Until)
+	if f.chosen < f.seen || narrowed {
 		facts.Server = nil // its figures are of the whole recording
 	}
 }

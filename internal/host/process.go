@@ -65,13 +65,28 @@ func identify(p procfs.Proc) (string, Server) {
 
 // FindServers returns the database servers that this pid namespace can see, without their children.
 func FindServers() ([]int, error) {
+	pids, err := findTops(func(p procfs.Proc) bool {
+		_, server := identify(p)
+		return server != NoServer
+	})
+	if err == nil && len(pids) == 0 {
+		err = ErrNoServer
+	}
+	return pids, err
+}
+
+// ErrNoServer is FindServers' error when it could look, and found none.
+var ErrNoServer = errors.New("found no running mariadbd, mysqld or postgres; start one, or give -p PID")
+
+// findTops returns the processes that match and whose parents do not.
+func findTops(matches func(procfs.Proc) bool) ([]int, error) {
 	all, err := procfs.AllProcs()
 	if err != nil {
 		return nil, fmt.Errorf("cannot list processes: %w; mount /proc, or give -p PID", err)
 	}
 	parents := map[int]int{}
 	for _, p := range all {
-		if _, server := identify(p); server == NoServer {
+		if !matches(p) {
 			continue
 		}
 		if stat, err := p.Stat(); err == nil && stat.State != "Z" {
@@ -83,9 +98,6 @@ func FindServers() ([]int, error) {
 		if _, isChild := parents[parent]; !isChild {
 			pids = append(pids, pid)
 		}
-	}
-	if len(pids) == 0 {
-		return nil, errors.New("found no running mariadbd, mysqld or postgres; start one, or give -p PID")
 	}
 	slices.Sort(pids)
 	return pids, nil

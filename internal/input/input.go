@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
+	"github.com/sqltime/sqltime/internal/clickhouse"
+	"github.com/sqltime/sqltime/internal/filter"
 	"github.com/sqltime/sqltime/internal/join"
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/recording"
@@ -49,9 +51,11 @@ type Options struct {
 	Stdin        io.Reader
 	Progress     *Progress
 	KeepLiterals bool // see source.File
+	// Wanted lets an input skip what the caller would filter out.
+	Wanted filter.Filter
 }
 
-// Open finds the inputs behind some paths: recordings, files, the files in folders, and "-" for stdin.
+// Open finds the inputs behind some paths: recordings, files, the files in folders, ClickHouse URLs, and "-" for stdin.
 func Open(paths []string, options Options) ([]join.Input, error) {
 	o := &opener{Options: options}
 	if o.Progress == nil {
@@ -75,6 +79,9 @@ func (o *opener) add(path string, inFolder bool) error {
 	if path == "-" {
 		o.inputs = append(o.inputs, join.Input{Read: func(sink ledger.Sink) (ledger.Facts, error) { return o.read(o.Stdin, "standard input", sink) }})
 		return nil
+	}
+	if clickhouse.IsURL(path) && !inFolder {
+		return o.addClickHouse(path)
 	}
 	info, err := os.Stat(path)
 	if err != nil {
@@ -116,7 +123,7 @@ func (o *opener) addFolder(path string, nested bool) error {
 	if _, statErr := os.Stat(filepath.Join(path, "statements")); recording.Is(path) || statErr == nil {
 		facts, err := recording.ReadFacts(path)
 		o.Progress.Total.Add(recording.Size(path))
-		reading := recording.Reading{Progress: func(bytes int64) { o.Progress.Read.Add(bytes) }}
+		reading := recording.Reading{Since: o.Wanted.Since, Until: o.Wanted.Until, Progress: func(bytes int64) { o.Progress.Read.Add(bytes) }}
 		o.inputs = append(o.inputs, join.Input{Sides: facts.Sides, Read: func(sink ledger.Sink) (ledger.Facts, error) { return reading.Read(path, sink) }})
 		return err
 	}

@@ -15,6 +15,9 @@ const (
 	StateIdle              State = "idle"
 )
 
+// States has them all, the most alarming first.
+var States = []State{StateQueued, StateBlocked, StateSlowClient, StateRunning, StateIdleInTransaction, StateIdle}
+
 // Activity is one line of a process list.
 type Activity struct {
 	Connection *Connection

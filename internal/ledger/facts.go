@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -13,6 +15,7 @@ type Facts struct {
 	Processes  []Process   `json:"processes"`
 	LostEvents int64       `json:"lost_events"`
 	Warnings   []string    `json:"warnings"`
+	Lapses     []Lapse     `json:"lapses,omitempty"` // only the agent has them
 	Sides      []Side      `json:"sides,omitempty"`  // at which its statements were seen
 	Server     *ServerView `json:"server,omitempty"` // immutable
 	Replay     *Replay     `json:"replay,omitempty"` // immutable
@@ -42,6 +45,15 @@ func (f *Facts) Cover(from, to time.Time) {
 	if to.After(f.Ended) {
 		f.Ended = to
 	}
+}
+
+// Subjects names the traced processes.
+func (f *Facts) Subjects() string {
+	var names []string
+	for _, p := range f.Processes {
+		names = append(names, fmt.Sprintf("%s (pid %d)", p.Name, p.PID))
+	}
+	return strings.Join(names, ", ")
 }
 
 // Merge adds the facts of another input.
@@ -75,7 +87,7 @@ func (f *Facts) Merge(other Facts) {
 	if f.Replay == nil {
 		f.Replay = other.Replay
 	}
-	f.LostEvents += other.LostEvents
+	f.LostEvents, f.Lapses = f.LostEvents+other.LostEvents, append(f.Lapses, other.Lapses...)
 	f.Warnings = append(f.Warnings, other.Warnings...)
 }
 

@@ -1,6 +1,9 @@
 package ledger
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Kind says what a row among the statements is. Only Execution counts as a statement in totals.
 type Kind string
@@ -30,6 +33,16 @@ const (
 type Query struct {
 	ID  string // 16 hex digits, the same in every release
 	SQL string // the normal form, or a label in parentheses where the text is unknown
+}
+
+var otherStatements, otherCommands = &Query{"0000000000000000", "(other queries)"}, &Query{"0000000000000001", "(other prepares and commands)"}
+
+// OtherQueries stands for all queries of a kind beyond some limit on their number.
+func OtherQueries(kind Kind) *Query {
+	if kind == Execution {
+		return otherStatements
+	}
+	return otherCommands
 }
 
 // Protocol is what a connection speaks, and so the dialect of its statements.
@@ -71,6 +84,16 @@ type Tags struct {
 	TraceParent string // a W3C traceparent, whole
 }
 
+// Request is the request id, or else the trace id.
+func (t *Tags) Request() string {
+	if t.RequestID != "" || t.TraceParent == "" {
+		return t.RequestID
+	}
+	_, rest, _ := strings.Cut(t.TraceParent, "-")
+	traceID, _, _ := strings.Cut(rest, "-")
+	return traceID
+}
+
 // Statement is one execution and its ledger.
 type Statement struct {
 	ID         uint64 // unique in its recording
@@ -108,18 +131,30 @@ type Statement struct {
 	Text   string  // only with --keep-literals
 	Params []Param // only with --keep-literals
 
-	// Group, if not 0, says that this stands for so many statements, alike in length, that began within GroupSpan
-	// of Start. Its durations and counts are then their sums. Only a source that adds up for itself sets it.
-	Group     int64
-	GroupSpan time.Duration
+	Group *Group // only from a source that adds up for itself
+}
+
+// Group says that a Statement stands for several that are alike: in length, and in whether each wait reached
+// 1 ms, 10 ms and 50 ms. Its durations and counts are their sums.
+type Group struct {
+	Calls   int64
+	Span    time.Duration // from Start, in which they all began
+	Longest time.Duration
+	// BusiestMinute is the most calls that their query had in any one minute of the input.
+	BusiestMinute int64
 }
 
 // Calls is how many statements it stands for.
-func (s *Statement) Calls() int64 { return max(s.Group, 1) }
+func (s *Statement) Calls() int64 {
+	if s.Group != nil {
+		return s.Group.Calls
+	}
+	return 1
+}
 
 // End is when the statement ended, on the monotonic clock.
 func (s *Statement) End() time.Duration {
-	if s.Group > 0 {
+	if s.Group != nil {
 		return s.Monotonic
 	}
 	return s.Monotonic + s.Total

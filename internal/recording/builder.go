@@ -23,6 +23,7 @@ type builder struct {
 	generation  int64 // counts calls of begin
 	seenQueries map[string]struct{}
 	params      []byte
+	ids         IDs
 
 	// A connection that we have forgotten must not reuse a version, since its segments may yet be merged.
 	states                   map[uint64]*connectionState
@@ -106,6 +107,9 @@ func (b *builder) add(batch *batch) {
 		s.queryID = b.query(s.Query)
 		s.connection = b.connection(s.Connection, false)
 	}
+	if n := len(batch.statements); n > 0 {
+		b.ids.LastStatement = batch.statements[n-1].ID
+	}
 	b.writeStatements(batch.statements)
 	for _, w := range batch.waits {
 		row := waitRow{Wait: w, queryID: b.query(w.Query)}
@@ -164,7 +168,7 @@ func (b *builder) connection(c *ledger.Connection, final bool) connectionKey {
 			b.firstVersion = b.maxVersion + 1
 		}
 		state = &connectionState{value: c, version: b.firstVersion}
-		b.states[c.ID] = state
+		b.states[c.ID], b.ids.LastConnection = state, max(b.ids.LastConnection, c.ID)
 	case final || state.value == nil || state.value != c && *state.value != *c:
 		*state = connectionState{value: c, version: state.version + 1}
 	}

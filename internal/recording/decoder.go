@@ -74,7 +74,10 @@ func (d *decoder[R]) beginGroup() error {
 		if leaf.Node.Type().Kind() != c.node.Type().Kind() || leaf.MaxRepetitionLevel > 0 {
 			return fmt.Errorf("column %s has the wrong type", c.name)
 		}
-		d.cursors = append(d.cursors, cursor[R]{column: c, pages: group.ColumnChunks()[leaf.ColumnIndex].Pages()})
+		// A third of the columns are mostly NULL throughout, and leave the rows blank.
+		if chunk := group.ColumnChunks()[leaf.ColumnIndex].(*parquet.FileColumnChunk); chunk.NullCount() < group.NumRows() {
+			d.cursors = append(d.cursors, cursor[R]{column: c, pages: chunk.Pages()})
+		}
 	}
 	return nil
 }

@@ -28,8 +28,29 @@ type manifest struct {
 	Format      string       `json:"format"`
 	Version     int          `json:"version"`
 	Complete    bool         `json:"complete"`
-	LastSegment int64        `json:"last_segment"` // without it, the loss of the newest files would go unnoticed
+	LastSegment int64        `json:"last_segment"`      // without it, the loss of the newest files would go unnoticed
+	Rolling     *rolled      `json:"rolling,omitempty"` // only in the agent's
 	Facts       ledger.Facts `json:"facts"`
+}
+
+// rolled is what a rolling recording needs to be read and continued.
+type rolled struct {
+	FirstSegment int64 `json:"first_segment"` // those before it were deleted on purpose
+	IDs
+}
+
+// IDs are the highest that a recording has held.
+type IDs struct {
+	LastStatement  uint64 `json:"last_statement"`
+	LastConnection uint64 `json:"last_connection"`
+}
+
+// segments is the range that should be there.
+func (m *manifest) segments() span {
+	if m.Rolling != nil {
+		return span{m.Rolling.FirstSegment, m.LastSegment}
+	}
+	return span{0, m.LastSegment}
 }
 
 // Is reports whether path looks like a recording. A damaged one does too, so that Read can say what is wrong.
@@ -48,11 +69,16 @@ func Is(path string) bool {
 
 func (s *store) writeManifest(m manifest) error {
 	m.Format, m.Version = formatName, formatVersion
-	data, err := json.MarshalIndent(m, "", "  ")
+	return s.replace(manifestName, m)
+}
+
+// replace writes a small JSON file in one step.
+func (s *store) replace(name string, value any) error {
+	data, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}
-	f, err := s.create(manifestName)
+	f, err := s.create(name)
 	if err != nil {
 		return err
 	}
@@ -60,11 +86,11 @@ func (s *store) writeManifest(m manifest) error {
 	if _, err := f.Write(append(data, '\n')); err != nil {
 		return err
 	}
+	replaced := s.sizeOf(name)
 	if err := f.publish(false); err != nil {
 		return err
 	}
-	s.size.Add(-s.manifestSize)
-	s.manifestSize = f.size
+	s.size.Add(-replaced)
 	return nil
 }
 

@@ -36,6 +36,10 @@ func (r *recorder) noteSegment(size int64, level int) {
 	}
 	run := slices.Clone(r.small[start:])
 	r.small = r.small[:start]
+	if !r.roll.mayMerge(run[0].span.first) {
+		r.small = r.small[:0]
+		return
+	}
 	size, err := r.merge(run)
 	if err != nil {
 		// The run stays as it was, which is no reason to stop recording: its owner may have deleted part of it.
@@ -66,6 +70,7 @@ func (r *recorder) merge(run []candidate) (int64, error) {
 		r.removeSegment(merged)
 		return 0, err
 	}
+	r.roll.add(merged)
 	for _, c := range run {
 		r.removeSegment(c.span)
 	}

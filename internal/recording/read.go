@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/sqltime/sqltime/internal/ledger"
 )
@@ -18,6 +19,8 @@ func Read(dir string, sink ledger.Sink) (ledger.Facts, error) { return Reading{}
 type Reading struct {
 	// Progress, if set, is told the size of each statements file that has been dealt with. See Size.
 	Progress func(bytes int64)
+	// Segments without a statement that began in this range may be left out. Either end may be zero.
+	Since, Until time.Time
 }
 
 // Size is that of a recording's statements files, or as much of it as can be found.
@@ -38,26 +41,34 @@ func (o Reading) Read(dir string, sink ledger.Sink) (ledger.Facts, error) {
 		return ledger.Facts{}, unreadable(dir, err)
 	}
 	defer release(root)
-	m, err := readManifest(root)
+	m, live, err := listSegments(root)
 	if err != nil {
 		return ledger.Facts{}, err
 	}
-	live, err := liveSpans(root, m.LastSegment)
-	if err != nil {
-		return ledger.Facts{}, err
-	}
-	warnings, err := checkGaps(root, live, m.LastSegment)
+	warnings, err := checkGaps(root, live, m.segments())
 	if err != nil {
 		return ledger.Facts{}, err
 	}
 	if err := o.readSegments(root, live, sink); err != nil {
 		return ledger.Facts{}, err
 	}
-	if !m.Complete {
+	if !m.Complete && (m.Rolling == nil || !isLocked(root)) {
 		warnings = append(warnings, dir+" was not closed: it is still being recorded, or its last seconds were lost")
 	}
 	m.Facts.Warnings = append(m.Facts.Warnings, warnings...)
 	return m.Facts, nil
+}
+
+// listSegments lists again if the agent has meanwhile deleted some.
+func listSegments(root *os.Root) (m manifest, live []span, err error) {
+	for before := int64(-1); ; before = m.segments().first {
+		if m, err = readManifest(root); err != nil || m.segments().first == before {
+			return m, live, err
+		}
+		if live, err = liveSpans(root, m.segments()); err != nil {
+			return m, nil, err
+		}
+	}
 }
 
 // ReadFacts returns what a recording's manifest says.
@@ -72,12 +83,12 @@ func ReadFacts(dir string) (ledger.Facts, error) {
 }
 
 // checkGaps tells segments that were deleted, which get a warning, from those that lost only their statements file.
-func checkGaps(root *os.Root, live []span, lastSegment int64) (warnings []string, err error) {
+func checkGaps(root *os.Root, live []span, expected span) (warnings []string, err error) {
 	if len(live) == 0 {
 		return nil, fmt.Errorf("%s holds no segment; restore its files from a copy, or record again",
 			filepath.Join(root.Name(), statementsTable))
 	}
-	missing := gaps(live, lastSegment)
+	missing := gaps(live, expected)
 	if len(missing) == 0 {
 		return nil, nil
 	}
@@ -90,7 +101,7 @@ func checkGaps(root *os.Root, live []span, lastSegment int64) (warnings []string
 		i := slices.IndexFunc(others, func(s span) bool { return gap.first <= s.first && s.last <= gap.last })
 		which := fmt.Sprintf("segments %d to %d were", gap.first, gap.last)
 		switch {
-		case i >= 0 && gap.first > 0: // the oldest may be in the middle of being deleted
+		case i >= 0 && gap.first > expected.first: // the oldest may be in the middle of being deleted
 			return nil, segmentError(root, others[i], statementsTable, errMissing)
 		case gap.last == 0: // which holds no rows
 			continue
@@ -112,10 +123,19 @@ func (o Reading) readSegments(root *os.Root, todo []span, sink ledger.Sink) erro
 	r := newReplayer(sink)
 	end := todo[len(todo)-1].last
 	for len(todo) > 0 && todo[0].first <= end {
+		if size, outside := o.isOutside(root, todo[0]); outside {
+			o.advance(size)
+			todo = todo[1:]
+			continue
+		}
 		seg, err := openSegment(root, todo[0])
 		if errors.Is(err, errMissing) {
 			if merged := afterMerge(root, todo[0]); merged != nil {
 				todo = merged
+				continue
+			}
+			if m, _ := readManifest(root); m.segments().first > todo[0].last { // the agent has just deleted it
+				todo = todo[1:]
 				continue
 			}
 		}
@@ -128,9 +148,7 @@ func (o Reading) readSegments(root *os.Root, todo []span, sink ledger.Sink) erro
 		}
 		history = append(history, checkpoint{seg.span.first, r.position})
 		err = r.replay(seg)
-		if o.Progress != nil {
-			o.Progress(seg.tables[statementsTable].Size())
-		}
+		o.advance(seg.tables[statementsTable].Size())
 		seg.close()
 		if err != nil {
 			return err
@@ -142,11 +160,31 @@ func (o Reading) readSegments(root *os.Root, todo []span, sink ledger.Sink) erro
 
 // afterMerge returns the segments from the one that superseded gone, or nil if none did.
 func afterMerge(root *os.Root, gone span) []span {
-	live, _ := liveSpans(root, gone.last) // on an error, the caller reports the file that it could not open
+	live, _ := liveSpans(root, gone) // on an error, the caller reports the file that it could not open
 	for i, s := range live {
 		if s != gone && s.first <= gone.first && gone.last <= s.last {
 			return live[i:]
 		}
 	}
 	return nil
+}
+
+func (o Reading) advance(bytes int64) {
+	if o.Progress != nil {
+		o.Progress(bytes)
+	}
+}
+
+// isOutside goes by a segment's footer. A small one is always read, since a merge may yet join it with others.
+func (o Reading) isOutside(root *os.Root, s span) (size int64, _ bool) {
+	if o.Since.IsZero() && o.Until.IsZero() {
+		return 0, false
+	}
+	f, size, err := openRegular(root, s.file(statementsTable))
+	if err != nil {
+		return 0, false
+	}
+	defer release(f)
+	rows, first, last, err := startsIn(f, size)
+	return size, err == nil && rows > smallRows && (last.Before(o.Since) || !o.Until.IsZero() && !first.Before(o.Until))
 }

@@ -2,7 +2,9 @@ package recording
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/sqltime/sqltime/internal/ledger"
 )
@@ -17,22 +19,23 @@ type recorder struct {
 	next    int64       // the number of the segment being written
 	small   []candidate // the latest segments, as far back as they are all small
 
+	roll    *roll // nil unless the oldest segments are deleted
 	closing atomic.Bool
 	failure atomic.Pointer[error] // nothing is written after it
 	full    atomic.Pointer[error]
 }
 
-// start writes the empty segment 0 and the manifest, so that the recording is valid from the outset.
-func (r *recorder) start() error {
-	if err := r.store.checkRoom(); err != nil {
+// start writes an empty segment and the manifest, so that the recording is valid from the outset.
+func (r *recorder) start(facts ledger.Facts) error {
+	if err := r.store.checkRoom(); err != nil && r.next == 0 {
 		return err
 	}
-	r.builder.begin(span{})
+	r.builder.begin(span{r.next, r.next})
 	defer r.builder.abandon()
 	if err := r.endSegment(); err != nil {
 		return err
 	}
-	return r.store.writeManifest(manifest{})
+	return r.writeManifest(facts, false)
 }
 
 // run handles batches until queue is closed, and hands each back through free.
@@ -52,7 +55,7 @@ func (r *recorder) run(queue <-chan *batch, free chan<- *batch) {
 func (r *recorder) handle(b *batch) error {
 	r.builder.add(b)
 	crowded := r.builder.queries.len()+r.builder.connections.len() >= maxDimensionRows
-	if crowded || b.facts != nil && r.builder.rows() > 0 {
+	if crowded || b.facts != nil && (r.builder.rows() > 0 || r.roll.isAllExpired()) {
 		if err := r.endSegment(); err != nil {
 			return err
 		}
@@ -62,8 +65,29 @@ func (r *recorder) handle(b *batch) error {
 	}
 	if err := r.store.checkRoom(); err != nil {
 		r.full.CompareAndSwap(nil, &err)
+	} else if r.roll != nil {
+		r.full.Store(nil)
 	}
-	return r.store.writeManifest(manifest{Complete: b.last, LastSegment: r.next - 1, Facts: *b.facts})
+	return r.writeManifest(*b.facts, b.last)
+}
+
+// writeManifest also deletes what is too old. Readers must learn of that first, or they would take it for damage.
+func (r *recorder) writeManifest(facts ledger.Facts, complete bool) error {
+	m := manifest{Complete: complete, LastSegment: r.next - 1, Facts: facts}
+	var expired []keptSegment
+	if r.roll != nil {
+		expired = r.roll.expire(r.full.Load() != nil)
+		m.Rolling = &rolled{r.roll.kept[0].first, r.builder.ids}
+		m.Facts.Narrow(r.roll.kept[0].began, time.Time{})
+		r.small = slices.DeleteFunc(r.small, func(c candidate) bool { return c.span.first < m.Rolling.FirstSegment })
+	}
+	if err := r.store.writeManifest(m); err != nil {
+		return err
+	}
+	for _, s := range expired {
+		r.removeSegment(s.span)
+	}
+	return nil
 }
 
 func (r *recorder) endSegment() error {
@@ -71,6 +95,7 @@ func (r *recorder) endSegment() error {
 	if err != nil {
 		return err
 	}
+	r.roll.add(r.builder.span)
 	r.noteSegment(size, 0)
 	r.next++
 	r.builder.begin(span{r.next, r.next})

@@ -34,13 +34,13 @@ func advance(position, delivered *int64) bool {
 	return true
 }
 
-func (r *replayer) replay(seg *segment) error {
+// replayStatements passes on a segment's statements, and returns the connections that closed in it.
+func (r *replayer) replayStatements(seg *segment) (closed []*ledger.Connection, err error) {
 	if len(r.queries) > maxRemembered {
 		clear(r.queries)
 	}
 	clear(r.connections)
-	var closed []*ledger.Connection
-	err := scan(seg, connectionsTable, connectionColumns, func(rows []connectionRow) error {
+	err = scan(seg, connectionsTable, connectionColumns, func(rows []connectionRow) error {
 		for i := range rows {
 			c := rows[i].Connection
 			r.connections[rows[i].key()] = &c
@@ -51,12 +51,17 @@ func (r *replayer) replay(seg *segment) error {
 		return nil
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := scan(seg, queriesTable, queryColumns, r.learnQueries); err != nil {
-		return err
+		return nil, err
 	}
-	if err := scan(seg, statementsTable, statementColumns, r.statements); err != nil {
+	return closed, scan(seg, statementsTable, statementColumns, r.statements)
+}
+
+func (r *replayer) replay(seg *segment) error {
+	closed, err := r.replayStatements(seg)
+	if err != nil {
 		return err
 	}
 	if err := scan(seg, waitsTable, waitColumns, r.waits); err != nil {

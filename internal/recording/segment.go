@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 )
@@ -20,7 +22,7 @@ type segment struct {
 	files  []*os.File
 }
 
-var errMissing = errors.New("is missing")
+var errMissing, errDamaged = errors.New("is missing"), errors.New("is damaged")
 
 func openSegment(root *os.Root, s span) (*segment, error) {
 	seg := &segment{root: root, span: s, tables: map[string]*parquet.File{}}
@@ -71,6 +73,25 @@ func openParquet(f *os.File, size int64, name string) (file *parquet.File, err e
 	return file, nil
 }
 
+// startsIn returns the range of times in which a file's statements began, without reading them.
+func startsIn(f *os.File, size int64) (rows int64, first, last time.Time, err error) {
+	defer recoverTo(&err)
+	file, err := parquet.OpenFile(f, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return 0, first, last, err
+	}
+	leaf, _ := file.Schema().Lookup("start")
+	least, most := int64(math.MaxInt64), int64(0)
+	for _, group := range file.RowGroups() {
+		low, high, ok := group.ColumnChunks()[leaf.ColumnIndex].(*parquet.FileColumnChunk).Bounds()
+		if !ok {
+			return 0, first, last, errors.New("it has no bounds")
+		}
+		least, most = min(least, low.Int64()), max(most, high.Int64())
+	}
+	return file.NumRows(), time.Unix(0, least), time.Unix(0, most), nil
+}
+
 func (s *segment) close() {
 	for _, f := range s.files {
 		release(f)
@@ -78,7 +99,7 @@ func (s *segment) close() {
 }
 
 func (s *segment) damaged(table string, why error) error {
-	return segmentError(s.root, s.span, table, fmt.Errorf("is damaged (%w)", why))
+	return segmentError(s.root, s.span, table, fmt.Errorf("%w (%w)", errDamaged, why))
 }
 
 func segmentError(root *os.Root, s span, table string, problem error) error {

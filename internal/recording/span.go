@@ -56,7 +56,7 @@ func listTable(root *os.Root, table string) ([]span, error) {
 //
 // Listing a directory is not atomic, and one that overlaps a merge can miss both the new file and the old ones. So
 // we list until the segments are contiguous or two listings agree.
-func liveSpans(root *os.Root, lastSegment int64) ([]span, error) {
+func liveSpans(root *os.Root, expected span) ([]span, error) {
 	var previous []span
 	for {
 		all, err := listTable(root, statementsTable)
@@ -65,11 +65,11 @@ func liveSpans(root *os.Root, lastSegment int64) ([]span, error) {
 		}
 		var live []span
 		for _, s := range all {
-			if len(live) == 0 || s.last > live[len(live)-1].last {
+			if s.last >= expected.first && (len(live) == 0 || s.last > live[len(live)-1].last) {
 				live = append(live, s)
 			}
 		}
-		missing := gaps(live, lastSegment)
+		missing := gaps(live, expected)
 		if len(missing) == 0 || slices.Equal(missing, previous) {
 			return live, nil
 		}
@@ -77,9 +77,9 @@ func liveSpans(root *os.Root, lastSegment int64) ([]span, error) {
 	}
 }
 
-// gaps returns the ranges of segments, from 0 to at least lastSegment, that are not in live.
-func gaps(live []span, lastSegment int64) (missing []span) {
-	next := int64(0)
+// gaps returns the ranges of segments, from the first that is expected to at least the last, that are not in live.
+func gaps(live []span, expected span) (missing []span) {
+	next, lastSegment := expected.first, expected.last
 	for _, s := range live {
 		if s.first > next {
 			missing = append(missing, span{next, s.first - 1})

@@ -15,11 +15,10 @@ import (
 // store is the directory of a recording that is being written. We may be root in a place where others can plant
 // symbolic links, so everything goes through an os.Root, and files are only ever created anew.
 type store struct {
-	root         *os.Root
-	dir          *os.File
-	owner        *Owner
-	size         atomic.Int64
-	manifestSize int64
+	root  *os.Root
+	dir   *os.File
+	owner *Owner
+	size  atomic.Int64
 }
 
 var errReplaced = errors.New("it was replaced while being created")
@@ -77,7 +76,9 @@ func (s *store) checkOurs() error {
 
 func (s *store) makeFolders() error {
 	for _, table := range tableNames {
-		if err := s.root.Mkdir(table, 0o700); err != nil {
+		if err := s.root.Mkdir(table, 0o700); errors.Is(err, fs.ErrExist) {
+			continue
+		} else if err != nil {
 			return err
 		}
 		if s.owner != nil {
@@ -110,6 +111,14 @@ func (s *store) destroy() error {
 	}
 	s.remove(manifestName)
 	return syscall.Rmdir(s.root.Name())
+}
+
+// sizeOf is 0 for a file that is not there.
+func (s *store) sizeOf(name string) int64 {
+	if info, err := s.root.Lstat(name); err == nil {
+		return info.Size()
+	}
+	return 0
 }
 
 // remove deletes a file that readers ignore, so a failure costs only its space.

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/sqltime/sqltime/internal/ledger"
 )
@@ -24,8 +25,9 @@ var errClosed = errors.New("the recording is already closed")
 
 // Options configures a new recording.
 type Options struct {
-	MaxSize int64  // in bytes; 0 for no limit
-	Owner   *Owner // who gets every file and folder; nil for the current user
+	MaxSize   int64         // in bytes; 0 for no limit
+	Retention time.Duration // only for Continue
+	Owner     *Owner        // who gets every file and folder; nil for the current user
 }
 
 // Owner is a user and a group, such as those who ran sudo.
@@ -52,13 +54,17 @@ func Create(dir string, o Options) (*Writer, error) {
 		return nil, createError(dir, err)
 	}
 	r := &recorder{store: s, builder: newBuilder(s)}
-	if err := r.start(); err != nil {
+	if err := r.start(ledger.Facts{}); err != nil {
 		_ = s.destroy() // the first error says more
 		return nil, createError(dir, err)
 	}
+	return newWriter(r, o.MaxSize), nil
+}
+
+func newWriter(r *recorder, maxSize int64) *Writer {
 	w := &Writer{
 		recorder: r,
-		maxSize:  o.MaxSize,
+		maxSize:  maxSize,
 		queue:    make(chan *batch, maxBatches),
 		free:     make(chan *batch, maxBatches),
 		done:     make(chan struct{}),
@@ -68,7 +74,7 @@ func Create(dir string, o Options) (*Writer, error) {
 		defer close(w.done)
 		r.run(w.queue, w.free)
 	}()
-	return w, nil
+	return w
 }
 
 func createError(dir string, err error) error {
@@ -153,7 +159,8 @@ func (w *Writer) nextBatch() *batch {
 }
 
 // Flush ends the segment and rewrites the manifest, in the background. Call it about once a second. It returns the
-// first error of earlier work, or one that wraps ErrFull, after which the caller should stop and call Close.
+// first error of earlier work, or one that wraps ErrFull, after which the caller should stop and call Close. A
+// rolling recording may go on after that, since it no longer grows.
 func (w *Writer) Flush(f ledger.Facts) error {
 	if w.closed {
 		return errClosed
@@ -175,7 +182,7 @@ func (w *Writer) Flush(f ledger.Facts) error {
 // snapshot lets the caller go on changing its facts while they are written.
 func snapshot(f ledger.Facts) *ledger.Facts {
 	f.Processes, f.Warnings = slices.Clone(f.Processes), slices.Clone(f.Warnings)
-	f.Host.Clocksources = slices.Clone(f.Host.Clocksources)
+	f.Host.Clocksources, f.Lapses = slices.Clone(f.Host.Clocksources), slices.Clone(f.Lapses)
 	return &f
 }
 

@@ -45,7 +45,7 @@ func TopJSON(w io.Writer, s *summary.Summary, findings []finding.Finding, connec
 		Findings    []jsonFinding    `json:"findings"`
 		Queries     []jsonQuery      `json:"queries"`
 	}{
-		1, s.Duration().Seconds(), s.Executions.Calls, s.Facts.LostEvents, append([]string{}, s.Facts.Warnings...),
+		1, s.Duration().Seconds(), s.Executions.Calls, s.Facts.LostEvents, s.Facts.Caveats(),
 		each(connections, connectionJSON), each(findings, findingJSON), each(s.Queries, queryJSON),
 	})
 }
@@ -65,7 +65,7 @@ func connectionJSON(c Connection) jsonConnection {
 func TopText(w io.Writer, s *summary.Summary, findings []finding.Finding, connections []Connection, o TextOptions) error {
 	p := &page{color: o.Color}
 	p.paragraph(bold, "", headline(s, countProblems(findings)))
-	for _, warning := range s.Facts.Warnings {
+	for _, warning := range s.Facts.Caveats() {
 		p.paragraph(yellow, "Warning: ", warning+".")
 	}
 	for _, f := range findings {

@@ -33,11 +33,7 @@ func DiffText(w io.Writer, d *diff.Diff, o TextOptions) error {
 	})
 	list(p, o.Top, p.paint(bold, "Faster")+", by the load saved\n"+columns, d.Improvements, change)
 	list(p, o.Top, p.paint(bold, "Calls per request"), d.PerRequest, func(c diff.PerRequest) {
-		name := "all statements of " + c.Route
-		if c.Query != nil {
-			name = c.Query.SQL
-		}
-		p.line("%8.1f to %-8.1f %s", c.Before, c.After, clip(name, width-24))
+		p.line("%8.1f to %-8.1f %s", c.Before, c.After, clip(perRequestName(c), width-24))
 	})
 	oneSided := func(q *summary.Query) {
 		p.line("%9s %10s  %s", unit.Duration(q.Total), calls(q.Calls), clip(q.SQL, width-22))
@@ -52,6 +48,13 @@ func DiffText(w io.Writer, d *diff.Diff, o TextOptions) error {
 	}
 	_, err := io.WriteString(w, p.String())
 	return err
+}
+
+func perRequestName(c diff.PerRequest) string {
+	if c.Query == nil {
+		return "all statements of " + c.Route
+	}
+	return c.Query.SQL
 }
 
 func diffHeadline(d *diff.Diff) string {

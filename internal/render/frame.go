@@ -60,7 +60,7 @@ type field struct{ name, value string }
 // NewFrame captures a summary, which may change once it returns.
 func NewFrame(s *summary.Summary, findings []finding.Finding, connections []Connection) *Frame {
 	return &Frame{
-		headline: headline(s, countProblems(findings)), census: census(connections), warnings: slices.Clone(s.Facts.Warnings),
+		headline: headline(s, countProblems(findings)), census: census(connections), warnings: s.Facts.Caveats(),
 		tables: [numPanes]table{connectionRows(connections), queryRows(s), findingRows(findings)},
 	}
 }

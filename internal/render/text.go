@@ -67,7 +67,7 @@ func headline(s *summary.Summary, problems int) string {
 }
 
 func warnings(s *summary.Summary) []string {
-	all := slices.Clip(s.Facts.Warnings)
+	all := s.Facts.Caveats()
 	if len(s.Queries) == 0 && len(all) == 0 && s.Facts.Strace == nil {
 		all = append(all, "no SQL statement began during the recording; if you expected some, check that this is "+
 			"the right process, and record while its load runs")
@@ -88,14 +88,18 @@ func isSlowedByProbes(q *summary.Query) bool {
 	return q.ProbeCost*20 > q.Total && q.ProbeCost >= time.Millisecond
 }
 
+func findingCost(s *summary.Summary, f finding.Finding) string {
+	switch {
+	case f.Cost <= 0:
+		return ""
+	case len(f.Queries) > 0 && f.Cost <= s.All.Total:
+		return unit.Duration(f.Cost) + " lost, " + unit.Percent(f.Cost, s.All.Total) + " of all statement time"
+	}
+	return unit.Duration(f.Cost) + " lost"
+}
+
 func (p *page) finding(s *summary.Summary, f finding.Finding) {
-	cost := ""
-	if f.Cost > 0 {
-		cost = unit.Duration(f.Cost) + " lost"
-	}
-	if len(f.Queries) > 0 && f.Cost <= s.All.Total {
-		cost += ", " + unit.Percent(f.Cost, s.All.Total) + " of all statement time"
-	}
+	cost := findingCost(s, f)
 	p.line("")
 	if f.Severity == finding.Note {
 		p.line("%s  %s", p.paint(bold, "note: "+f.ID), cost)

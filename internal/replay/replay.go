@@ -109,7 +109,7 @@ func (r *Replay) feed(o Options) {
 		return
 	}
 	f.order.flush()
-	for _, warning := range facts.Warnings {
+	for _, warning := range facts.Caveats() {
 		r.warn(warning)
 	}
 	if f.first == 0 && r.speed > 0 {

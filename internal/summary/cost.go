@@ -67,7 +67,11 @@ func (q *Query) addCost(cause Cause, s *ledger.Statement, waited, least time.Dur
 		q.costs[cause] = &Cost{}
 	}
 	c := q.costs[cause]
-	c.addOver(s.End(), s.GroupSpan, waited)
+	if s.Group != nil {
+		c.addOver(s.End(), s.Group.Span, waited)
+	} else {
+		c.add(s.End(), waited)
+	}
 	c.Statements += s.Calls()
 	if waited/n > c.Worst {
 		c.Worst, c.WorstTotal = waited/n, s.Total/n

@@ -33,6 +33,7 @@ type Example struct {
 	Total       time.Duration
 	Parts       ledger.Parts
 	Measured    ledger.PartSet
+	Alike       int64 // if not 0, this is the mean of so many
 	Client      string
 	Request     string
 	Waits       []ledger.Wait // each Start counts from the statement's
@@ -49,20 +50,27 @@ func (d *Detail) add(s *ledger.Statement) {
 	} else if len(d.ErrorCodes) < mostErrorCodes && !slices.Contains(d.ErrorCodes, s.ErrorCode) {
 		d.ErrorCodes = append(d.ErrorCodes, s.ErrorCode)
 	}
-	if s.Group > 0 {
-		return
-	}
-	if !s.Start.IsZero() {
+	if s.Group != nil {
+		d.calls.InMinute = max(d.calls.InMinute, time.Duration(s.Group.BusiestMinute))
+	} else if !s.Start.IsZero() {
 		d.calls.add(time.Duration(s.Start.UnixNano()), 1)
 	}
-	at := len(d.Slowest)
-	for at > 0 && d.Slowest[at-1].Total < s.Total {
+	n, at := time.Duration(s.Calls()), len(d.Slowest)
+	for at > 0 && d.Slowest[at-1].Total < s.Total/n {
 		at--
 	}
 	if at == mostSlowest {
 		return
 	}
-	e := Example{Start: s.Start, Total: s.Total, Parts: s.Parts, Measured: s.Measured, Request: requestID(&s.Tags), id: s.ID, onMonotonic: s.Monotonic}
+	e := Example{Start: s.Start, Total: s.Total, Parts: s.Parts, Measured: s.Measured, Request: s.Tags.Request(), id: s.ID, onMonotonic: s.Monotonic}
+	if s.Group != nil {
+		if e.Alike, e.Total = s.Group.Calls, s.Total/n; s.Group.Span > 0 {
+			e.Start = time.Time{}
+		}
+		for part := range e.Parts {
+			e.Parts[part] /= n
+		}
+	}
 	if s.Connection != nil {
 		e.Client = s.Connection.Client
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"container/list"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sqltime/sqltime/internal/ledger"
@@ -61,10 +60,10 @@ type openRequests struct {
 }
 
 func (r *Requests) add(s *ledger.Statement, q *Query) {
-	if s.Kind != ledger.Execution || s.Group > 0 {
+	if s.Kind != ledger.Execution || s.Group != nil {
 		return
 	}
-	id, onClient := requestID(&s.Tags), s.Side == ledger.ClientSide
+	id, onClient := s.Tags.Request(), s.Side == ledger.ClientSide
 	if id == "" {
 		r.loops.add(s, q, &r.Repeats)
 		if s.Tags.Route != "" {
@@ -94,15 +93,6 @@ func (r *Requests) add(s *ledger.Statement, q *Query) {
 		}
 	}
 	r.Repeats.inRequest(&request.Request, share, s)
-}
-
-func requestID(tags *ledger.Tags) string {
-	if tags.RequestID != "" || tags.TraceParent == "" {
-		return tags.RequestID
-	}
-	_, rest, _ := strings.Cut(tags.TraceParent, "-")
-	traceID, _, _ := strings.Cut(rest, "-")
-	return traceID
 }
 
 // shareOf finds or adds a query's share. When there is no more room, the lightest gives up its place.

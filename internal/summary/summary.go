@@ -12,8 +12,6 @@ import (
 // MostQueries is how many queries get a row of their own. Later ones share one, so that totals stay right.
 const MostQueries = 25_000
 
-var otherQueries = &ledger.Query{ID: "0000000000000000", SQL: "(other queries)"}
-
 // Summary is all that findings and reports are computed from.
 type Summary struct {
 	Facts      ledger.Facts
@@ -61,8 +59,7 @@ type Builder struct {
 
 type queryKey struct {
 	id     string
-	client bool        // a client's statements that were not joined to a server's have other parts, and may be the same ones
-	kind   ledger.Kind // only for otherQueries; any other id has one kind
+	client bool // a client's statements that were not joined to a server's have other parts, and may be the same ones
 }
 
 // NewBuilder returns an empty Builder.
@@ -84,7 +81,9 @@ func (b *Builder) Statement(s *ledger.Statement) {
 		q = b.newRow(s)
 	}
 	q.addTotals(s)
-	q.Latency.add(s.Total, s.Calls())
+	if q.Latency.add(s.Total, s.Calls()); s.Group != nil {
+		q.Latency.Max = max(q.Latency.Max, s.Group.Longest)
+	}
 	if b.detailed {
 		q.Detail.add(s)
 		b.summary.Timeline.add(s)
@@ -111,15 +110,13 @@ func (b *Builder) newRow(s *ledger.Statement) *Query {
 	key, query := queryKey{id: s.Query.ID, client: s.Side == ledger.ClientSide}, s.Query
 	if len(b.queries) >= MostQueries {
 		b.folded = true
-		key, query = queryKey{id: otherQueries.ID, kind: ledger.Execution}, otherQueries
-		if s.Kind != ledger.Execution {
-			key.kind, query = ledger.Command, &ledger.Query{ID: "0000000000000001", SQL: "(other prepares and commands)"}
-		}
+		query = ledger.OtherQueries(s.Kind)
+		key = queryKey{id: query.ID}
 		if q := b.queries[key]; q != nil {
 			return q
 		}
 	}
-	q := &Query{Query: *query, Kind: cmp.Or(key.kind, s.Kind), Side: s.Side}
+	q := &Query{Query: *query, Kind: s.Kind, Side: s.Side}
 	if b.detailed {
 		q.Detail = &Detail{FirstAt: b.seen}
 	}

@@ -26,8 +26,8 @@ func (t *Timeline) add(s *ledger.Statement) {
 		return
 	}
 	length := max(int64(s.Total)/s.Calls(), 1)
-	if s.Group > 0 {
-		length = max(length, int64(s.GroupSpan))
+	if s.Group != nil {
+		length = max(length, int64(s.Group.Span))
 	}
 	t.cover(from, from+length-1)
 	step := int64(t.Step)

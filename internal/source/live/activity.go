@@ -30,10 +30,6 @@ func (s *Session) Activity() ([]ledger.Activity, error) {
 	return s.tracker.activity(probe.Now()), nil
 }
 
-var stateOrder = []ledger.State{
-	ledger.StateQueued, ledger.StateBlocked, ledger.StateSlowClient, ledger.StateRunning, ledger.StateIdleInTransaction, ledger.StateIdle,
-}
-
 func (t *tracker) activity(now time.Duration) []ledger.Activity {
 	var list []ledger.Activity
 	for _, c := range t.conns {
@@ -43,7 +39,7 @@ func (t *tracker) activity(now time.Duration) []ledger.Activity {
 		}
 	}
 	slices.SortFunc(list, func(a, b ledger.Activity) int {
-		return cmp.Or(cmp.Compare(slices.Index(stateOrder, a.State), slices.Index(stateOrder, b.State)),
+		return cmp.Or(cmp.Compare(slices.Index(ledger.States, a.State), slices.Index(ledger.States, b.State)),
 			cmp.Compare(b.For, a.For), cmp.Compare(a.Connection.ID, b.Connection.ID))
 	})
 	return list

@@ -34,6 +34,8 @@ type Options struct {
 	Command      string
 	Syscalls     bool
 	KeepLiterals bool
+	// These are the ids after which to number, in a recording that is being continued.
+	LastStatement, LastConnection uint64
 	// Ignore, if set, is asked once for each connection whether to leave its statements out.
 	Ignore func(*ledger.Connection) bool
 	// Prepared, if set, returns the text of a statement that was prepared before we attached, or nil. It must not block.
@@ -211,10 +213,6 @@ func (s *Session) Facts() ledger.Facts {
 		if !target.Alive() {
 			f.Warnings = append(f.Warnings, fmt.Sprintf("%s (pid %d) exited during the recording", p.Name, p.PID))
 		}
-	}
-	if f.LostEvents > 0 {
-		f.Warnings = append(f.Warnings, fmt.Sprintf(
-			"%d events were lost because sqltime fell behind, so statements are missing; those shown are whole", f.LostEvents))
 	}
 	if n := s.tracker.encrypted; n > 0 {
 		f.Warnings = append(f.Warnings, fmt.Sprintf("%d statements were encrypted with TLS and have their timing but no text: %s",

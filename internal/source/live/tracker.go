@@ -64,6 +64,7 @@ type reading struct {
 func newTracker(sink ledger.Sink, options Options, processes *processes, now time.Duration) *tracker {
 	return &tracker{
 		sink: sink, options: options, processes: processes, queries: fingerprint.NewTable(), began: now,
+		lastStatement: options.LastStatement, lastConnection: options.LastConnection,
 		conns: map[uint64]*conn{}, threads: map[uint32]*thread{}, embedded: map[uint64]*embedded{},
 		outsideSamples: map[place]*ledger.Sample{}, outsideSyscalls: map[place]*ledger.Syscalls{},
 	}

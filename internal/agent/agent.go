@@ -1,0 +1,191 @@
+// Package agent records without end: it follows servers through restarts, into one rolling recording.
+package agent
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/export"
+	"github.com/sqltime/sqltime/internal/export/metrics"
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/recording"
+	"github.com/sqltime/sqltime/internal/source/live"
+)
+
+const (
+	waitPause = 250 * time.Millisecond
+	// lastExport is how long a stopping agent waits for its destinations. They get the rest after its next start.
+	lastExport = 5 * time.Second
+)
+
+// Options say what to record, and where it goes.
+type Options struct {
+	PIDs         []int // none for all servers on the host
+	KeepLiterals bool
+	Dir          string
+	Recording    recording.Options
+	Metrics      *metrics.Metrics // may be nil
+	Destinations []export.Destination
+	Log          func(format string, args ...any)
+}
+
+// Agent's zero value is ready to Run.
+type Agent struct {
+	options   Options
+	servers   *servers
+	writer    *recording.Writer
+	history   history
+	pumps     []*export.Pump
+	diskFull  bool
+	processes atomic.Pointer[[]ledger.Process]
+}
+
+// Processes are those that are being recorded, or were last. Any goroutine may ask.
+func (a *Agent) Processes() []ledger.Process {
+	if p := a.processes.Load(); p != nil {
+		return *p
+	}
+	return nil
+}
+
+// Run records until the context ends.
+func (a *Agent) Run(ctx context.Context, o Options) (err error) {
+	a.options = o
+	if a.servers, err = newServers(o.PIDs); err != nil {
+		return err
+	}
+	var past recording.Past
+	if a.writer, past, err = recording.Continue(o.Dir, o.Recording); err != nil {
+		return err
+	}
+	if a.history = newHistory(past); past.Damaged > 0 {
+		o.Log("deleted %d of the newest segments of %s, which were damaged, as by a power cut", past.Damaged, o.Dir)
+	}
+	a.processes.Store(&past.Facts.Processes)
+	stopExports, err := a.startExports()
+	if err == nil {
+		defer stopExports()
+		err = a.follow(ctx)
+	}
+	if closeErr := a.writer.Close(a.history.now()); err == nil {
+		err = closeErr
+	}
+	return err
+}
+
+func (a *Agent) startExports() (stop func(), _ error) {
+	for _, to := range a.options.Destinations {
+		pump, err := export.NewPump(a.writer, to, a.options.Log)
+		if err != nil {
+			return nil, err
+		}
+		a.pumps = append(a.pumps, pump)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	finish := make(chan struct{})
+	var pumping sync.WaitGroup
+	for _, pump := range a.pumps {
+		pumping.Go(func() { pump.Run(ctx, finish) })
+	}
+	return func() {
+		close(finish)
+		go func() {
+			pumping.Wait()
+			cancel()
+		}()
+		select {
+		case <-ctx.Done():
+		case <-time.After(lastExport):
+			cancel()
+		}
+	}, nil
+}
+
+func (a *Agent) follow(ctx context.Context) error {
+	for waits := 0; ctx.Err() == nil; waits++ {
+		pids, err := a.servers.running()
+		switch {
+		case err != nil:
+		case len(pids) > 0:
+			waits, err = -1, a.record(ctx, pids)
+		case waits == 0:
+			a.options.Log("waiting for a database server to start")
+			a.history.pause("no server was running")
+			fallthrough
+		default:
+			if time.Sleep(waitPause); waits%int(time.Second/waitPause) == 0 {
+				err = a.tick(0, nil)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// record lasts until the servers have all gone, or another has come.
+func (a *Agent) record(ctx context.Context, pids []int) error {
+	sink := ledger.Tee{a.writer, &a.history}
+	if a.options.Metrics != nil {
+		sink = append(sink, a.options.Metrics)
+	}
+	ids := a.history.ids
+	session, err := live.Attach(live.Options{PIDs: pids, KeepLiterals: a.options.KeepLiterals, LastStatement: ids.LastStatement, LastConnection: ids.LastConnection}, sink)
+	if err != nil {
+		if now, _ := a.servers.running(); !slices.Equal(now, pids) {
+			return nil // one of them went meanwhile
+		}
+		return err
+	}
+	tick := func() error {
+		now, err := a.servers.running()
+		if err == nil && slices.ContainsFunc(now, func(pid int) bool { return !slices.Contains(pids, pid) }) {
+			return live.ErrStop
+		}
+		var activity []ledger.Activity
+		if err == nil && a.options.Metrics != nil {
+			activity, err = session.Activity()
+		}
+		a.update(session.Facts())
+		return errors.Join(err, a.tick(len(now), activity))
+	}
+	a.history.resume(session.Facts())
+	if err = tick(); err == nil {
+		a.options.Log("recording %s to %s", a.history.facts.Subjects(), a.options.Dir)
+		err = session.Run(ctx, tick)
+	} else if errors.Is(err, live.ErrStop) {
+		err = nil
+	}
+	a.update(session.Facts())
+	a.history.pause("the agent was attaching to a server that had started")
+	return errors.Join(err, session.Close())
+}
+
+func (a *Agent) update(session ledger.Facts) {
+	a.history.update(session)
+	a.processes.Store(&session.Processes)
+}
+
+func (a *Agent) tick(traced int, activity []ledger.Activity) error {
+	facts := a.history.now()
+	if m := a.options.Metrics; m != nil {
+		m.Publish(metrics.Status{
+			Facts: facts, Activity: activity, Traced: traced, LostEvents: a.history.lostInRun,
+			RecordingBytes: a.writer.Size(), LastStatement: a.history.ids.LastStatement, Pumps: a.pumps,
+		})
+	}
+	err := a.writer.Flush(facts)
+	wasFull := a.diskFull
+	if a.diskFull = errors.Is(err, recording.ErrFull); !a.diskFull {
+		return err
+	}
+	if !wasFull {
+		a.options.Log("%v; until then, each new segment replaces the oldest", err)
+	}
+	return nil
+}

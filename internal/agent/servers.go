@@ -1,0 +1,90 @@
+package agent
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/host"
+)
+
+// Looking through every process is not free, so it is done seldom unless a server is missing.
+const lookEvery = 10 * time.Second
+
+// servers keeps track of the processes to record: the given ones and their successors, or all on the host.
+type servers struct {
+	all    bool
+	known  []*server
+	looked time.Time
+}
+
+type server struct {
+	identity host.Identity
+	handle   *host.Handle // nil while it is down
+}
+
+func newServers(pids []int) (*servers, error) {
+	s := &servers{all: len(pids) == 0}
+	for _, pid := range pids {
+		handle, err := host.Open(pid)
+		if err != nil {
+			return nil, err
+		}
+		s.known = append(s.known, &server{host.Identify(pid), handle})
+	}
+	return s, nil
+}
+
+// running returns the pids to record now.
+func (s *servers) running() (pids []int, err error) {
+	for _, one := range s.known {
+		if one.handle != nil && !one.handle.Alive() {
+			_ = one.handle.Close() // it only reads
+			one.handle = nil
+		}
+		if one.handle != nil {
+			pids = append(pids, one.handle.PID)
+		}
+	}
+	if s.all {
+		return s.discover(pids)
+	}
+	for _, one := range s.known {
+		if one.handle != nil {
+			continue
+		}
+		if pid := one.identity.Successor(pids); pid != 0 {
+			if one.handle, err = host.Open(pid); err == nil {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids, nil
+}
+
+func (s *servers) discover(pids []int) ([]int, error) {
+	if len(pids) > 0 && len(pids) == len(s.known) && time.Since(s.looked) < lookEvery {
+		return pids, nil
+	}
+	found, err := host.FindServers()
+	if s.looked = time.Now(); err != nil && !errors.Is(err, host.ErrNoServer) {
+		return nil, err
+	}
+	for _, pid := range found {
+		if slices.Contains(pids, pid) {
+			continue
+		}
+		handle, err := host.Open(pid)
+		if err != nil {
+			continue // it has gone again
+		}
+		// It takes the place of one that is down, which ends the hurry.
+		if i := slices.IndexFunc(s.known, func(one *server) bool { return one.handle == nil }); i >= 0 {
+			s.known[i].handle = handle
+		} else {
+			s.known = append(s.known, &server{handle: handle})
+		}
+		pids = append(pids, pid)
+	}
+	return pids, nil
+}

@@ -1,0 +1,178 @@
+package clickhouse
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/ClickHouse/ch-go"
+	"github.com/ClickHouse/ch-go/proto"
+
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+const (
+	// A batch holds a few megabytes.
+	batchRows, batchBytes = 25_000, 4 << 20
+	mostKnown             = 50_000
+	insertLimit           = time.Minute
+)
+
+// Exporter is an export.Destination. A row that is sent twice has the same key, and FINAL counts it once.
+type Exporter struct {
+	*URL
+	host string
+	link link // nil until it is needed, and after an error
+
+	known      map[string]bool // queries whose text the server has, or is about to get
+	ids, texts proto.ColStr
+	rows       statements
+	input      proto.Input
+}
+
+// statements is a batch, by column.
+type statements struct {
+	host, kind, side, query, user, database, client, errorCode, request, route, traceParent proto.ColStr
+	start, id, total, ownQueue, throttled, locked, briefClient                              proto.ColInt64
+	pooled, unfinished                                                                      proto.ColUInt8
+	parts                                                                                   [ledger.NumParts]nullable
+	counts                                                                                  [len(countNames)]nullable
+}
+
+var countNames = [...]string{"read_calls", "read_bytes", "rows_sent", "bytes_sent"}
+
+func countsOf(s *ledger.Statement) [len(countNames)]*ledger.Count {
+	return [...]*ledger.Count{&s.ReadCalls, &s.ReadBytes, &s.RowsSent, &s.BytesSent}
+}
+
+// nullable spares an indirect call for each value.
+type nullable struct {
+	proto.ColNullable[int64]
+	values proto.ColInt64
+}
+
+func (c *nullable) add(n int64, known bool) {
+	c.values, c.Nulls = append(c.values, n), append(c.Nulls, flag(!known))
+}
+
+func (c *nullable) named(name string) proto.InputColumn {
+	c.Values = &c.values
+	return proto.InputColumn{Name: name, Data: &c.ColNullable}
+}
+
+func flag(set bool) uint8 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// NewExporter returns one that labels its rows with a host's name. It does not need the server to be up.
+func NewExporter(u *URL, host string) (*Exporter, error) {
+	if len(u.Params) > 0 {
+		return nil, errors.New("the URL has a parameter other than user, password, database and secure")
+	}
+	e := &Exporter{URL: u, host: host, known: map[string]bool{}}
+	r := &e.rows
+	e.input = proto.Input{
+		{Name: "host", Data: &r.host}, {Name: "start_ns", Data: &r.start}, {Name: "statement_id", Data: &r.id},
+		{Name: "kind", Data: &r.kind}, {Name: "side", Data: &r.side}, {Name: "query_id", Data: &r.query},
+		{Name: "user_name", Data: &r.user}, {Name: "database_name", Data: &r.database}, {Name: "client", Data: &r.client},
+		{Name: "pooled", Data: &r.pooled}, {Name: "total_ns", Data: &r.total}, {Name: "own_queue_ns", Data: &r.ownQueue},
+		{Name: "throttled_ns", Data: &r.throttled}, {Name: "locked_ns", Data: &r.locked}, {Name: "brief_client_ns", Data: &r.briefClient},
+		{Name: "error_code", Data: &r.errorCode}, {Name: "unfinished", Data: &r.unfinished},
+		{Name: "request_id", Data: &r.request}, {Name: "route", Data: &r.route}, {Name: "traceparent", Data: &r.traceParent},
+	}
+	for part := range ledger.NumParts {
+		e.input = append(e.input, r.parts[part].named(part.String()+"_ns"))
+	}
+	for i, name := range countNames {
+		e.input = append(e.input, r.counts[i].named(name))
+	}
+	return e, nil
+}
+
+// Name implements export.Destination.
+func (e *Exporter) Name() string { return "clickhouse" }
+
+var noConnection ledger.Connection
+
+// Add implements export.Destination.
+func (e *Exporter) Add(s *ledger.Statement) bool {
+	if !e.known[s.Query.ID] {
+		e.known[s.Query.ID] = true
+		e.ids.Append(s.Query.ID)
+		e.texts.Append(s.Query.SQL)
+	}
+	r, c := &e.rows, s.Connection
+	if c == nil {
+		c = &noConnection
+	}
+	r.host.Append(e.host)
+	r.start.Append(s.Start.UnixNano())
+	r.id.Append(int64(s.ID))
+	r.kind.Append(string(s.Kind))
+	r.side.Append(string(s.Side))
+	r.query.Append(s.Query.ID)
+	r.user.Append(c.User)
+	r.database.Append(c.Database)
+	r.client.Append(c.Client)
+	r.pooled.Append(flag(c.Pooled))
+	r.total.Append(int64(s.Total))
+	r.ownQueue.Append(int64(s.OwnQueue))
+	r.throttled.Append(int64(s.Throttled))
+	r.locked.Append(int64(s.Locked))
+	r.briefClient.Append(int64(s.BriefClient))
+	r.errorCode.Append(s.ErrorCode)
+	r.unfinished.Append(flag(s.Unfinished))
+	r.request.Append(s.Tags.Request())
+	r.route.Append(s.Tags.Route)
+	r.traceParent.Append(s.Tags.TraceParent)
+	for part := range ledger.NumParts {
+		r.parts[part].add(int64(s.Parts[part]), s.Measured.Has(part))
+	}
+	for i, count := range countsOf(s) {
+		r.counts[i].add(count.N, count.Known)
+	}
+	return len(r.id) >= batchRows || len(e.texts.Buf) >= batchBytes
+}
+
+// Send implements export.Destination.
+func (e *Exporter) Send(ctx context.Context) (int, error) {
+	n := len(e.rows.id)
+	if n == 0 {
+		return 0, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, insertLimit)
+	defer cancel()
+	queries := proto.Input{{Name: "query_id", Data: &e.ids}, {Name: "sql", Data: &e.texts}}
+	err := e.insert(ctx, "queries", queries)
+	if err == nil {
+		err = e.insert(ctx, "statements", e.input)
+	}
+	queries.Reset()
+	e.input.Reset()
+	if err != nil && e.link != nil {
+		_ = e.link.Close() // it is broken already
+		e.link = nil
+	}
+	if err != nil || len(e.known) > mostKnown {
+		clear(e.known)
+	}
+	return n, brief(err)
+}
+
+func (e *Exporter) insert(ctx context.Context, table string, input proto.Input) (err error) {
+	if input[0].Data.Rows() == 0 {
+		return nil
+	}
+	if e.link == nil {
+		if e.link, err = e.connect(ctx); err == nil {
+			err = e.migrate(ctx, e.link)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return e.link.Do(ctx, ch.Query{Body: "INSERT INTO " + e.table(table) + " " + input.Columns() + " VALUES", Input: input})
+}

@@ -1,0 +1,88 @@
+// Package metrics serves the agent's figures to Prometheus.
+package metrics
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/export"
+	"github.com/sqltime/sqltime/internal/finding"
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/summary"
+)
+
+// step is how often labels change hands. Findings cover between one step and two.
+const step = time.Minute
+
+// Metrics is a ledger.Sink. What it is given shows after the next Publish, which is for the same goroutine.
+type Metrics struct {
+	*summary.Window
+	recent    map[string]*tally
+	untracked tally
+	contested time.Time
+
+	mu       sync.Mutex // never held while writing to a scraper
+	all      tally
+	labels   labels
+	status   Status
+	findings []finding.Finding
+}
+
+// Status is what the agent says of the moment.
+type Status struct {
+	Facts          ledger.Facts
+	Activity       []ledger.Activity
+	Traced         int
+	LostEvents     int64 // in this run
+	RecordingBytes int64
+	LastStatement  uint64
+	Pumps          []*export.Pump
+}
+
+// New returns metrics in which so many queries have series of their own.
+func New(mostQueries int) *Metrics {
+	return &Metrics{
+		Window: summary.NewWindow(step), recent: map[string]*tally{}, contested: time.Now(),
+		// These begin at zero, since rate() cannot see a series' first value.
+		all:    tally{measured: ledger.ServerParts},
+		labels: labels{most: mostQueries, own: map[string]*tally{}, other: tally{measured: ledger.ServerParts}, weights: map[string]candidate{}},
+	}
+}
+
+// Statement implements ledger.Sink.
+func (m *Metrics) Statement(s *ledger.Statement) {
+	m.Window.Statement(s)
+	t := m.recent[s.Query.ID]
+	switch {
+	case t != nil:
+	case len(m.recent) < mostTracked:
+		t = &tally{query: s.Query}
+		m.recent[s.Query.ID] = t
+	default:
+		t = &m.untracked
+	}
+	t.add(s)
+}
+
+// Publish makes all that has come so far visible.
+func (m *Metrics) Publish(status Status) {
+	findings := finding.All(m.Snapshot(status.Facts))
+	for i := range findings {
+		findings[i].Queries = nil // they are the window's
+	}
+	recent := append(slices.Collect(maps.Values(m.recent)), &m.untracked)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.status, m.findings = status, findings
+	for _, t := range recent {
+		m.all.merge(t)
+	}
+	if m.labels.add(recent); time.Since(m.contested) >= step {
+		m.contested = time.Now()
+		m.labels.contest()
+	}
+	clear(m.recent)
+	m.untracked = tally{}
+}

@@ -1,0 +1,100 @@
+package otlp
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
+	"go.opentelemetry.io/otel/sdk/resource"
+	commonpb "go.opentelemetry.io/proto/otlp/common/v1"
+	resourcepb "go.opentelemetry.io/proto/otlp/resource/v1"
+	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+
+	"github.com/sqltime/sqltime/internal/export"
+	"github.com/sqltime/sqltime/internal/ledger"
+)
+
+// mostSpans keeps a batch under the 4 MB that a collector takes.
+const mostSpans = 512
+
+// Options say which statements get a span, and what to say of them.
+type Options struct {
+	Slow      time.Duration
+	Host      string
+	Processes func() []ledger.Process // those that are being traced
+}
+
+// Exporter is an export.Destination.
+type Exporter struct {
+	*Endpoint
+	options  Options
+	client   otlptrace.Client
+	resource *resourcepb.Resource
+	spans    []*tracepb.Span
+}
+
+// New returns an exporter. It does not need the endpoint to be up.
+func New(to *Endpoint, o Options) (*Exporter, error) {
+	client, err := to.connect()
+	if err != nil {
+		return nil, fmt.Errorf("cannot export to %s: %w", to, err)
+	}
+	given, about := resource.Environment(), attributes{}
+	for _, usual := range [][2]string{{"service.name", "sqltime"}, {"host.name", o.Host}} {
+		if !given.Set().HasValue(attribute.Key(usual[0])) {
+			about.text(usual[0], usual[1])
+		}
+	}
+	for _, pair := range given.Attributes() {
+		about.text(string(pair.Key), pair.Value.AsString())
+	}
+	return &Exporter{Endpoint: to, options: o, client: client, resource: &resourcepb.Resource{Attributes: about}}, nil
+}
+
+// Name implements export.Destination.
+func (e *Exporter) Name() string { return "otlp" }
+
+// Add implements export.Destination.
+func (e *Exporter) Add(s *ledger.Statement) bool {
+	if parent := parseParent(s.Tags.TraceParent); parent.sampled || s.Total >= e.options.Slow {
+		e.spans = append(e.spans, newSpan(s, parent, e.options.Host, e.systemOf(s.Connection)))
+	}
+	return len(e.spans) >= mostSpans
+}
+
+func (e *Exporter) systemOf(c *ledger.Connection) string {
+	switch {
+	case c == nil:
+		return "sqlite"
+	case c.Protocol == ledger.Postgres:
+		return "postgresql"
+	}
+	system := "mysql"
+	for _, p := range e.options.Processes() {
+		isMariaDB := p.Name == "mariadbd" || strings.Contains(p.Version, "MariaDB")
+		if p.PID == c.PID && !isMariaDB {
+			return "mysql"
+		} else if isMariaDB { // it may have restarted since, under another pid
+			system = "mariadb"
+		}
+	}
+	return system
+}
+
+// Send implements export.Destination.
+func (e *Exporter) Send(ctx context.Context) (int, error) {
+	spans := e.spans
+	if e.spans = nil; len(spans) == 0 {
+		return 0, nil
+	}
+	err := e.client.UploadTraces(ctx, []*tracepb.ResourceSpans{{
+		Resource: e.resource, ScopeSpans: []*tracepb.ScopeSpans{{Scope: &commonpb.InstrumentationScope{Name: "sqltime"}, Spans: spans}},
+	}})
+	if err != nil && isFinal(err) {
+		err = fmt.Errorf("%w some spans: %w", export.ErrRefused, err)
+	}
+	return len(spans), err
+}

@@ -1,0 +1,64 @@
+package render
+
+import (
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/sqltime/sqltime/internal/diff"
+	"github.com/sqltime/sqltime/internal/finding"
+	"github.com/sqltime/sqltime/internal/render/web"
+	"github.com/sqltime/sqltime/internal/summary"
+	"github.com/sqltime/sqltime/internal/unit"
+)
+
+// DiffHTML writes a comparison as one self-contained page.
+func DiffHTML(w io.Writer, d *diff.Diff) error {
+	return writePage(w, func(h *sheet) {
+		h.Headline, h.Warnings = diffHeadline(d), d.Warnings
+		h.Basis = slices.Concat(diffBasis(d), whenAndWhere("Before: ", d.Before), whenAndWhere("After: ", d.After))
+		change := func(c *diff.Change) []any { return h.change(d, c) }
+		const columns = "query:query load_added:time calls:number before:time after:time change:change part:text cores_in_its_busiest_minute:number"
+		addTable(h, "Slower, by the load added", columns, d.Regressions, change)
+		addTable(h, "New errors", "query:query failed:number calls:number failed_before:number codes:text", d.NewErrors, func(c *diff.Change) []any {
+			return []any{h.pair(c), c.After.Errors, c.After.Calls, c.Before.Errors, Printable(strings.Join(c.After.Detail.ErrorCodes, ", "))}
+		})
+		addTable(h, "Faster, by the load saved", columns, d.Improvements, change)
+		addTable(h, "Calls per request", "query_or_route:text before:number after:number", d.PerRequest, func(c diff.PerRequest) []any {
+			return []any{textCell(perRequestName(c)), c.Before, c.After}
+		})
+		for i, queries := range [][]*summary.Query{d.OnlyAfter, d.OnlyBefore} {
+			addTable(h, [...]string{"Only after", "Only before"}[i], "query:query total:time calls:number where_the_time_went:parts", queries,
+				func(q *summary.Query) []any { return []any{h.query(q), web.Time(q.Total), q.Calls, webParts(q.Parts)} })
+		}
+		addTable(h, "All queries in both inputs, changed or not", "query:query total_before:time total_after:time calls_before:number calls_after:number", d.Shared,
+			func(c *diff.Change) []any {
+				return []any{h.pair(c), web.Time(c.Before.Total), web.Time(c.After.Total), c.Before.Calls, c.After.Calls}
+			})
+		h.Problems = each(d.Came, func(f finding.Finding) web.Finding { return h.card(d.After, f) })
+		for _, f := range d.Went {
+			h.Basis = append(h.Basis, "The problem "+f.ID+" went. It had cost "+unit.Duration(f.Cost)+".")
+		}
+		h.timeline("Where the time went, before", d.Before)
+		h.timeline("Where the time went, after", d.After)
+		h.Data.TablesFirst = min(len(d.Regressions), 1)
+	})
+}
+
+func (h *sheet) pair(c *diff.Change) int {
+	if c.Before.Calls == 0 {
+		return h.query(c.After)
+	}
+	return h.query(c.Before, c.After)
+}
+
+func (h *sheet) change(d *diff.Diff, c *diff.Change) []any {
+	before, after := c.Means()
+	part, hasPart := c.Part()
+	burst, hasBurst := d.Burst(c)
+	return []any{
+		h.pair(c), web.Time(c.Added()), c.Calls(), web.Time(before), web.Time(after), math.Round(1000*float64(after)/float64(max(before, 1))) / 1000,
+		known(part.String(), hasPart), known(float32(burst.Cores), hasBurst),
+	}
+}

@@ -1,0 +1,164 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/sqltime/sqltime/internal/finding"
+	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/render/web"
+	"github.com/sqltime/sqltime/internal/summary"
+	"github.com/sqltime/sqltime/internal/unit"
+)
+
+// mostPageBytes is what a ticket will take as an attachment.
+const mostPageBytes = 4_900_000
+
+// budget is how much a page keeps.
+type budget struct {
+	rows    int // of each table
+	full    int // how many queries have all their detail; the rest have as much as follows
+	sql     int
+	slowest int
+}
+
+// budgets are tried in order until the page fits.
+var budgets = []budget{
+	{summary.MostQueries, 200, 2000, 5}, {summary.MostQueries, 200, 600, 2}, {summary.MostQueries, 100, 240, 1},
+	{10_000, 100, 160, 1}, {5000, 50, 160, 1}, {5000, 20, 100, 0}, {1000, 20, 100, 0}, {100, 0, 100, 0},
+}
+
+// sheet is a page that is being filled.
+type sheet struct {
+	web.Page
+	budget
+	indexes map[*summary.Query]int
+}
+
+func writePage(w io.Writer, fill func(*sheet)) error {
+	var page []byte
+	for _, b := range budgets {
+		h := &sheet{budget: b, indexes: map[*summary.Query]int{}}
+		for part := range ledger.NumParts {
+			h.Data.Parts = append(h.Data.Parts, part.String())
+		}
+		fill(h)
+		h.Headline, h.Warnings = Printable(h.Headline), each(h.Warnings, Printable)
+		var err error
+		if page, err = h.Bytes(); err != nil {
+			return err
+		}
+		if len(page) <= mostPageBytes {
+			break
+		}
+	}
+	_, err := w.Write(page)
+	return err
+}
+
+// HTML writes the report as one self-contained page. The summary must come from a detailed builder.
+func HTML(w io.Writer, s *summary.Summary, findings []finding.Finding) error {
+	return writePage(w, func(h *sheet) {
+		problems := countProblems(findings)
+		h.Headline, h.Basis, h.Warnings = headline(s, problems), append(whenAndWhere("", s), s.Facts.Blind...), warnings(s)
+		cards := each(findings, func(f finding.Finding) web.Finding { return h.card(s, f) })
+		h.Problems, h.Notes = cards[:problems], cards[problems:]
+		h.timeline("Where the time went", s)
+		h.queries(s)
+		h.requests(&s.Requests)
+		addTable(h, "Syscalls of the whole process", "name:text path:text calls:number time:time",
+			syscallsJSON(&s.Profile, func(d time.Duration) time.Duration { return d }, isTimed(s)), func(c jsonSyscall) []any {
+				var spent *web.Time
+				if c.Seconds != nil {
+					spent = new(web.Time(*c.Seconds * 1e9))
+				}
+				return []any{Printable(c.Name), textCell(*cmp.Or(c.Path, new(""))), c.Calls, spent}
+			})
+	})
+}
+
+func whenAndWhere(prefix string, s *summary.Summary) []string {
+	if s.Facts.Started.IsZero() {
+		return nil
+	}
+	text := prefix + s.Facts.Started.UTC().Format(time.DateTime) + " to " + s.Facts.Ended.UTC().Format(time.DateTime) + " UTC"
+	if s.Facts.Host.Name != "" {
+		text += ", on " + Printable(s.Facts.Host.Name)
+	}
+	return []string{text + "."}
+}
+
+func (h *sheet) card(s *summary.Summary, f finding.Finding) web.Finding {
+	const mostLinks = 3
+	return web.Finding{
+		ID: f.ID, Cost: findingCost(s, f), Evidence: Printable(f.Evidence), Fix: Printable(f.Fix),
+		Queries: each(f.Queries[:min(len(f.Queries), mostLinks)], func(q *summary.Query) web.Link {
+			return web.Link{Index: h.query(q), SQL: clip(q.SQL, 200)}
+		}),
+	}
+}
+
+func (h *sheet) timeline(title string, s *summary.Summary) {
+	if t := &s.Timeline; len(t.Steps) > 0 {
+		h.Data.Timelines = append(h.Data.Timelines, web.Timeline{
+			Title: title, Start: float64(t.Start().UnixNano()) / 1e9, Step: t.Step.Seconds(), Steps: each(t.Steps, webParts),
+		})
+	}
+}
+
+// addTable adds one, unless it is empty. Each of its columns is name:kind, with _ for a space.
+func addTable[T any](h *sheet, title, columns string, items []T, row func(T) []any) {
+	if len(items) == 0 {
+		return
+	}
+	t := web.Table{Title: title, Rows: each(items[:min(len(items), h.rows)], row)}
+	for column := range strings.FieldsSeq(columns) {
+		name, kind, _ := strings.Cut(column, ":")
+		t.Columns = append(t.Columns, web.Column{Name: strings.ReplaceAll(name, "_", " "), Kind: kind})
+	}
+	if len(items) > h.rows {
+		t.Remark = fmt.Sprintf("To keep this file small, it has the first %s of %s. --format json has them all.",
+			unit.Number(int64(h.rows)), unit.Number(int64(len(items))))
+	}
+	h.Data.Tables = append(h.Data.Tables, t)
+}
+
+func (h *sheet) queries(s *summary.Summary) {
+	const columns = "query:query total:time server's:time calls:number failed:number p50:time p95:time p99:time max:time where_the_time_went:parts"
+	addTable(h, "Queries", columns, s.Queries, func(q *summary.Query) []any {
+		p50, p95, p99 := q.Latency.Percentiles()
+		return []any{h.query(q), web.Time(q.Total), serverTime(q), q.Calls, q.Errors, web.Time(p50), web.Time(p95), web.Time(p99), web.Time(q.Latency.Max), webParts(q.Parts)}
+	})
+}
+
+func (h *sheet) requests(r *summary.Requests) {
+	const columns = "route:text total:time requests:number statements:number p50:time p99:time max:time the_slowest_1%:parts their_costliest_query:query"
+	addTable(h, "Database time per request, by route", columns, r.Routes, func(route *summary.Route) []any {
+		name := clip(cmp.Or(route.Name, "(no route)"), h.sql)
+		if route.Requests == 0 {
+			return []any{name, web.Time(route.Total), nil, route.Statements, nil, nil, nil, nil, nil}
+		}
+		p50, _, p99 := route.Latency.Percentiles()
+		slowest := route.Slowest()
+		return []any{name, web.Time(route.Total), route.Requests, route.Statements, web.Time(p50), web.Time(p99), web.Time(route.Latency.Max), webParts(slowest.Parts), h.query(slowest.Query)}
+	})
+	const mostRequests = 1000
+	addTable(h, "The costliest requests", "request:text route:text total:time statements:number where_the_time_went:parts",
+		r.Costliest[:min(len(r.Costliest), mostRequests)], func(r summary.Request) []any {
+			return []any{textCell(r.ID), textCell(r.Route), web.Time(r.Total), r.Statements, webParts(r.Parts)}
+		})
+}
+
+func textCell(text string) *string { return known(clip(text, 200), text != "") }
+
+// webParts leaves out the zeros at the end.
+func webParts(parts ledger.Parts) web.Parts {
+	n := len(parts)
+	for n > 0 && parts[n-1] == 0 {
+		n--
+	}
+	return each(parts[:n], func(d time.Duration) web.Time { return web.Time(d) })
+}
