@@ -13,7 +13,7 @@ AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env $(foreach name,$(PASSED),$(
 TIMEOUT := 18m
 TAGS := e2e
 
-.PHONY: build unit test test-full demo bench fuzz generate generated lint help
+.PHONY: build unit test test-full dist demo bench fuzz generate generated lint help
 
 build: need-go ## Build bin/sqltime
 	go build -o bin/sqltime ./cmd/sqltime
@@ -25,8 +25,11 @@ test: need-test unit build ## Run unit, then the end-to-end tests as root; RUN=r
 	go test -c -tags $(TAGS) -o bin/e2e.test ./e2e
 	cd e2e && $(AS_ROOT) ../bin/e2e.test -test.v -test.timeout=$(TIMEOUT) $(if $(value RUN),-test.run '$(value RUN)')
 
-test-full: need-old-sqlite need-mysql need-java need-guest ## Run test with the long cases, on MySQL too, and in QEMU guests
-	$(MAKE) test TAGS=e2e,full TIMEOUT=90m
+test-full: need-full dist ## Run test with the long cases, MySQL, QEMU guests, the packages and a 30-minute soak
+	$(MAKE) test TAGS=e2e,full TIMEOUT=120m
+
+dist: need-dist ## Build the static binaries, .deb and .rpm into dist/
+	scripts/dist
 
 demo: build need-mariadb need-cc ## Stage the incidents on a scratch server and report on them, as root
 	go build -o bin/demo ./e2e/demo
@@ -39,7 +42,7 @@ bench: build need-test need-rivals ## Measure what recording costs, as root; ARG
 FUZZTIME := 10m
 fuzz: need-go ## Run each fuzz target for FUZZTIME
 	@grep -rHoE --include='*_test.go' '^func Fuzz[A-Za-z]+' internal | while IFS=: read -r file name; do \
-		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$${name#func }$$" -fuzztime $(FUZZTIME) || exit; done
+		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$${name#func }$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x || exit; done
 
 generate: need-go need-bpf ## Rebuild the BPF object and its Go types
 	go generate ./...
@@ -51,12 +54,13 @@ generated: need-go need-bpf ## Fail if generate or go mod tidy would change a fi
 	diff <(echo "$$before") <(sums) || { echo "generated files were stale; commit the new ones" >&2; exit 1; }
 	go mod tidy -diff
 
-lint: need-lint ## Check the Go, the shell scripts, the Python, the Java and the C
+lint: need-lint ## Check the Go, the shell scripts, the Python, the JavaScript, the Java and the C
 	golangci-lint run --build-tags e2e,full ./...
 	go vet -tags e2e ./...
 	shellcheck scripts/* .ci/run
 	$(TOOLS)/venv/bin/ruff check --no-cache e2e/lab/programs
 	$(TOOLS)/venv/bin/ruff format --no-cache --check e2e/lab/programs
+	cd internal/render/web && export NODE_PATH=$(TOOLS)/node/node_modules && $$NODE_PATH/.bin/eslint . && $$NODE_PATH/.bin/tsc --baseUrl $$NODE_PATH
 	javac -Xlint -Werror -d bin/classes e2e/lab/programs/*.java
 	"$$(command -v clang-tidy-16 || echo clang-tidy)" --quiet internal/probe/bpf/probe.c -- -target bpfel -mcpu=v3 -O2 -Wno-c2x-extensions
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -86,7 +87,8 @@ func TestGuestCheck(t *testing.T) {
 	}
 }
 
-// guestPoolIncident takes the server's options and the victim. The clients log in while the pool is free, and get
+// guestPoolIncident takes the server's options, a prefix for sqltime and the victim. The wall clock goes back
+// an hour in the middle. The clients log in while the pool is free, and get
 // their statements later through pipes, so that it is the victim that waits and not a login.
 const guestPoolIncident = `
 	await() { until "${@:2}"; do kill -0 "$1"; sleep 0.2; done; }
@@ -106,7 +108,7 @@ const guestPoolIncident = `
 		await $! grep -qs ready /tmp/out$n
 	done
 
-	sqltime record -p $server -o /tmp/recording --format json >report.json 2>/tmp/said &
+	cp sqltime /tmp; %s /tmp/sqltime record -p $server -o /tmp/recording --format json >report.json 2>/tmp/said &
 	recorder=$!
 	trap 'cat /tmp/said' EXIT
 	await $recorder grep -qs ^recording /tmp/said
@@ -115,9 +117,11 @@ const guestPoolIncident = `
 		sleep 0.3
 	done
 	echo '%s;' >/tmp/in4
+	date -s '-1 hour'
 	for pid in "${clients[@]}"; do wait $pid; done
 	kill -TERM $recorder
 	wait $recorder
+	sqltime report /tmp/recording >report.txt
 `
 
 func TestGuestPoolQueue(t *testing.T) {
@@ -128,13 +132,18 @@ func TestGuestPoolQueue(t *testing.T) {
 		t.Run(string(kernel), func(t *testing.T) {
 			g := newGuest(t, kernel, lab.HealthyBoot)
 			check(t, lab.Run("cp", "-r", filepath.Join(s.Dir, "data"), g.Share))
-			g.run(t, fmt.Sprintf(guestPoolIncident, strings.Join(lab.SmallPool, " "), lab.PoolVictim))
+			g.run(t, fmt.Sprintf(guestPoolIncident, strings.Join(lab.SmallPool, " "), strings.Join(withCapabilities(t), " "), lab.PoolVictim))
 			r := parseReport(t, g.file(t, "report.json"))
 			victim := r.query(t, "select c2 from jobs")
 			f := r.problem(t, "thread-pool-queue", victim)
 			t.Log(f.Evidence)
 			contains(t, f.Evidence, "`do sleep(?)`")
 			r.counts(t, 4)
+			contains(t, r.text, "the wall clock was set by -1h")
+			sleeps, text := r.query(t, "do sleep"), g.file(t, "report.txt")
+			if sleeps.MaxSeconds > 60 || victim.MaxSeconds > 60 || !regexp.MustCompile(`^\d problems? in [\d.]+ s,`).MatchString(text) {
+				t.Errorf("the step of the clock shows in a duration: %s", text)
+			}
 		})
 	}
 }

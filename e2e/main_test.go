@@ -173,7 +173,7 @@ func contains(t *testing.T, text string, words ...string) {
 func duckdb(t *testing.T, dir, query string) string {
 	t.Helper()
 	const script = "import duckdb, sys\nfor row in duckdb.sql(sys.argv[1]).fetchall(): print(*row, sep='|')"
-	command := exec.Command(filepath.Join(lab.ToolsDir(), "venv/bin/python"), "-c", script, query)
+	command := exec.Command(lab.Python(), "-c", script, query)
 	command.Dir = dir
 	return strings.TrimSpace(must(lab.Output(command))(t))
 }

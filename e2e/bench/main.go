@@ -24,6 +24,9 @@ var suites = []suite{
 	{"mariadb-dsn", pointSelects{flavor: lab.MariaDB, digests: true}.measure},
 	{"mariadb-tls", pointSelects{flavor: lab.MariaDB, tls: true}.measure},
 	{"postgres", postgresSelects},
+	{"agent", agentCost},
+	{"ledger", ledgerAccuracy},
+	{"replay", replayRate},
 	{"both-ends", bothEnds},
 	{"slow-log", slowLogReading},
 	{"postgres-log", postgresLogReading},
@@ -44,6 +47,7 @@ type bench struct {
 	*lab.Lab
 	binary string
 	rounds int
+	delays int
 	slice  time.Duration
 	strace bool
 }
@@ -52,6 +56,7 @@ func main() {
 	b := &bench{}
 	only := flag.String("only", "", "run the suites whose names match this")
 	flag.IntVar(&b.rounds, "rounds", 15, "how many slices each row gets")
+	flag.IntVar(&b.delays, "delays", 100, "how many random delays each incident gets")
 	flag.DurationVar(&b.slice, "slice", 2*time.Second, "the length of a slice")
 	flag.BoolVar(&b.strace, "strace", true, "compare with strace -c, which takes minutes")
 	flag.Parse()

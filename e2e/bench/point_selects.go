@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -67,10 +67,20 @@ func (p pointSelects) measure(b *bench) ([]row, error) {
 
 	treatments := []treatment{b.recording("sqltime record", s.PID), control}
 	if p.digests {
-		dsn := fmt.Sprintf("mysql://%s:%s@%s/", lab.User, lab.Password, s.Address())
-		treatments = append(treatments, b.recording("with --dsn", s.PID, "--dsn", dsn))
+		treatments = append(treatments, b.recording("with --dsn", s.PID, "--dsn", s.URL()))
 	}
 	if p.slowLog {
+		// Here the load is a stranger's, which pays only for the hooks' first checks and the sampler.
+		idle, err := lab.Spawn(exec.Command("sleep", "3600"))
+		if err != nil {
+			return nil, err
+		}
+		defer idle.Kill()
+		treatments = append(treatments, treatment{name: "untraced, beside a recording", on: func() (func(int64) error, error) {
+			dir := filepath.Join(b.Dir, "idle")
+			r, err := lab.Record(exec.Command(b.binary, "record", "-p", strconv.Itoa(idle.Command.Process.Pid), "-o", dir))
+			return func(int64) error { return errors.Join(r.Interrupt(), os.RemoveAll(dir)) }, err
+		}})
 		treatments = append(treatments, treatment{name: "slow log", on: func() (func(int64) error, error) {
 			_, err := admin.Time("SET GLOBAL slow_query_log=1")
 			return func(ran int64) error {

@@ -50,19 +50,22 @@ func (b *bench) race(path string, rival ...string) ([]row, error) {
 	return []row{r}, nil
 }
 
-// raceLog is race, and how the time grows with ten copies of the log.
+// raceLog is race, how the time grows with ten copies of the log, and what a diff of two of those takes.
 func (b *bench) raceLog(path string, rival ...string) ([]row, error) {
 	rows, err := b.race(path, rival...)
 	tenfold := filepath.Join(b.Dir, "tenfold")
 	err = errors.Join(err, lab.Run("sh", "-c", `for n in 0 1 2 3 4 5 6 7 8 9; do cat "$0"; done >"$1"`, path, tenfold))
 	growth := row{name: "time: ten times the input"}
+	diff := row{name: "time: diff, against two reports"}
 	for range readRounds {
 		once, _, onceErr := best(5, b.binary, "report", path)
 		ten, memory, tenErr := best(5, b.binary, "report", tenfold)
 		growth.ratios, growth.remark = append(growth.ratios, float64(ten)/float64(once)), unit.Duration(ten)+" and "+unit.Bytes(memory)
-		err = errors.Join(err, onceErr, tenErr)
+		both, memory, diffErr := best(3, b.binary, "diff", tenfold, tenfold)
+		diff.ratios, diff.remark = append(diff.ratios, float64(both)/float64(2*ten)), unit.Duration(both)+" and "+unit.Bytes(memory)
+		err = errors.Join(err, onceErr, tenErr, diffErr)
 	}
-	return append(rows, growth), errors.Join(err, os.Remove(tenfold))
+	return append(rows, growth, diff), errors.Join(err, os.Remove(tenfold))
 }
 
 func readWrite(s *lab.Server) error {

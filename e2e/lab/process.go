@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -74,6 +75,16 @@ func CPUTime(pid int) time.Duration {
 	var used unix.Timespec
 	_ = unix.ClockGettime(int32(^pid<<3|schedulerClock), &used)
 	return time.Duration(used.Nano())
+}
+
+// Memory is the process's resident bytes, now and at most, or 0 if it has gone. The peak that wait reports would
+// include this process's own, from before the exec.
+func (p *Process) Memory() (now, peak int64) {
+	if proc, err := procfs.NewProc(p.Command.Process.Pid); err == nil && !p.Exited() {
+		status, _ := proc.NewStatus()
+		return int64(status.VmRSS), int64(status.VmHWM)
+	}
+	return 0, 0
 }
 
 // Signal signals the process, if it is still there.

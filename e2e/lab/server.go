@@ -299,3 +299,6 @@ func (s *Server) URL() string {
 	}
 	return fmt.Sprintf("%s://%s:%s@%s/%s", scheme, User, Password, s.Address(), Database)
 }
+
+// CommandLine is the one that last started the server.
+func (s *Server) CommandLine() []string { return s.process.Command.Args }

@@ -46,23 +46,33 @@ func failed(err error) error {
 	return &exitError{exitFailed, err}
 }
 
-// Main runs the command line and returns the exit status.
-func Main(args []string, streams Streams) int {
+// Root returns the whole command line.
+func Root(streams Streams) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "sqltime",
 		Short: "time(1) for SQL statements",
 		Long: "sqltime splits each SQL statement's time into parts that add up, including the time\n" +
 			"that the database's own timers miss, and names the cause and the fix.",
 		Example:       "  sudo sqltime record -d 30s",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(recordCommand(streams), runCommand(streams), reportCommand(streams), topCommand(streams), checkCommand(streams),
-		diffCommand(streams), replayCommand(streams), agentCommand(streams))
-	root.SetArgs(args)
+		diffCommand(streams), replayCommand(streams), agentCommand(streams), versionCommand(streams))
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"}) // it has just been added
+	completion.Example = "  source <(sqltime completion bash)"
+	return root
+}
+
+// Main runs the command line and returns the exit status.
+func Main(args []string, streams Streams) int {
+	root := Root(streams)
+	root.SetArgs(args)
 
 	command, err := root.ExecuteC()
 	if err == nil {

@@ -230,7 +230,7 @@ func fuzzReport(f *testing.F, seeds ...string) {
 	}
 	f.Fuzz(func(t *testing.T, input []byte) {
 		var out, errs strings.Builder
-		status := Main([]string{"report", "-"}, Streams{bytes.NewReader(input), &out, &errs})
+		status := Main([]string{"report", "-", "--format", []string{"text", "html"}[len(input)%8/7]}, Streams{bytes.NewReader(input), &out, &errs})
 		if status > 1 || (status == 1) != (strings.Count(errs.String(), "\n") == 1) || strings.Contains(out.String()+errs.String(), "\x1b") {
 			t.Errorf("status %d, %q, %q", status, out.String(), errs.String())
 		}

@@ -61,16 +61,29 @@ func (d *Diff) judge(pairs []*Change) {
 		trials[i].measure(usualVariance, d.Judged < manyQueries)
 	}
 	shift := commonShift(trials)
-	scatter := scatterAround(shift, trials)
 	d.CommonShift = math.Exp(shift)
-
-	// Another machine moves no two queries quite alike.
+	// Another machine moves no two queries quite alike, and a few queries cannot show by how much.
 	least := max(math.Log1p(leastEffect), math.Abs(shift)/2)
+	if d.Judged < manyQueries {
+		least = max(least, math.Abs(shift))
+	}
+	// A busy machine stalls some calls of every query, which moves their means more than their usual times.
+	means := make([]float64, len(trials))
+	for i, t := range trials {
+		means[i] = t.mean.value
+	}
+	meanShift := shift
+	if d.Judged >= 3 {
+		meanShift = median(means)
+	}
+	scatter := min(scatterAround(shift, trials, func(t trial) estimate { return t.usual }), max(mostScatter, math.Abs(shift)))
+	meanScatter := max(scatterAround(meanShift, trials, func(t trial) estimate { return t.mean }), math.Abs(meanShift-shift), scatter)
 	chance := falseAlarms / float64(2*len(trials))
 	for _, t := range trials {
 		before, after := t.Means()
 		beyond := t.mean.value - shift
-		isReal := t.usual.departs(shift, beyond, scatter, chance) || t.mean.departs(shift, beyond, scatter, chance)
+		isReal := t.usual.departs(shift, beyond, scatter, chance) && math.Abs(t.usual.value-shift) >= least ||
+			t.mean.departs(meanShift, beyond, meanScatter, chance)
 		switch {
 		case !isReal || math.Abs(beyond) < least:
 		case beyond > 0 && after >= before+leastTime && t.mean.value >= least:
@@ -167,18 +180,18 @@ func commonShift(trials []trial) float64 {
 
 // scatterAround is how much the queries' changes differ beyond what their calls account for. It is the least
 // standard deviation that, added to theirs, brings half of them within the normal distribution's quartiles.
-func scatterAround(shift float64, trials []trial) float64 {
+func scatterAround(shift float64, trials []trial, of func(trial) estimate) float64 {
 	const quartile = 0.6745
 	if len(trials) < 3 {
 		return 0
 	}
 	needed := make([]float64, len(trials))
 	for i, t := range trials {
-		off := (t.usual.value - shift) / quartile
-		needed[i] = off*off - t.usual.variance
+		off := (of(t).value - shift) / quartile
+		needed[i] = off*off - of(t).variance
 	}
 	slices.Sort(needed)
-	return min(math.Sqrt(max(needed[(len(needed)-1)/2], 0)), mostScatter)
+	return math.Sqrt(max(needed[(len(needed)-1)/2], 0))
 }
 
 // median sorts its argument.

@@ -86,7 +86,7 @@ func TestCPUFacts(t *testing.T) {
 }
 
 func TestZoneIn(t *testing.T) {
-	for environment, want := range map[string]Zone{
+	for environment, want := range map[string]ledger.Zone{
 		"":                           {},
 		"A=TZ=1\x00MYTZ=2\x00":       {},
 		"TZ=\x00":                    {Set: true},

@@ -9,20 +9,13 @@ import (
 	"strings"
 
 	"github.com/prometheus/procfs"
+
+	"github.com/sqltime/sqltime/internal/ledger"
 )
 
-// Zone is the TZ that a process was started with. Nothing else of its environment leaves this file.
-type Zone struct {
-	Set        bool
-	Value      string
-	Unreadable string // why it is not known, if it is not
-}
-
-// Unset reports whether the process is known to have no TZ.
-func (z Zone) Unset() bool { return !z.Set && z.Unreadable == "" }
-
-// ReadZone returns a process's TZ. It fails only if there is no such process.
-func ReadZone(pid int) (Zone, error) {
+// ReadZone returns a process's TZ. It fails only if there is no such process. Nothing else of its environment leaves
+// this file.
+func ReadZone(pid int) (ledger.Zone, error) {
 	const kernelThread = 0x00200000 // PF_KTHREAD
 	// This comes first, so that an exit during the read is not taken for an empty environment.
 	environment, unreadable := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
@@ -33,34 +26,34 @@ func ReadZone(pid int) (Zone, error) {
 	}
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		return Zone{Unreadable: "/proc hides it from this user; run this with sudo"}, nil
+		return ledger.Zone{Unreadable: "/proc hides it from this user; run this with sudo"}, nil
 	case err != nil, stat.State == "Z":
-		return Zone{}, fmt.Errorf("cannot check pid %d: no such process; check the pid, or leave out -p", pid)
+		return ledger.Zone{}, fmt.Errorf("cannot check pid %d: no such process; check the pid, or leave out -p", pid)
 	case stat.Flags&kernelThread != 0:
-		return Zone{Unreadable: "a kernel thread has no environment"}, nil
+		return ledger.Zone{Unreadable: "a kernel thread has no environment"}, nil
 	case errors.Is(unreadable, fs.ErrPermission):
-		return Zone{Unreadable: "permission denied; run this with sudo"}, nil
+		return ledger.Zone{Unreadable: "permission denied; run this with sudo"}, nil
 	case unreadable != nil:
-		return Zone{Unreadable: unreadable.Error()}, nil
+		return ledger.Zone{Unreadable: unreadable.Error()}, nil
 	}
 	return zoneIn(string(environment)), nil
 }
 
-func zoneIn(environment string) Zone {
+func zoneIn(environment string) ledger.Zone {
 	if environment == "" {
-		return Zone{}
+		return ledger.Zone{}
 	}
 	variables := strings.Split(strings.TrimSuffix(environment, "\x00"), "\x00")
 	for _, variable := range variables {
 		if value, found := strings.CutPrefix(variable, "TZ="); found {
-			return Zone{Set: true, Value: value}
+			return ledger.Zone{Set: true, Value: value}
 		}
 	}
 	// PostgreSQL, nginx and others move their environment, and write their title where it was.
 	if slices.ContainsFunc(variables, func(v string) bool { return !strings.Contains(v, "=") }) {
-		return Zone{Unreadable: "the process has overwritten its environment, as those that set their title do"}
+		return ledger.Zone{Unreadable: "the process has overwritten its environment, as those that set their title do"}
 	}
-	return Zone{}
+	return ledger.Zone{}
 }
 
 // serviceIn returns the systemd service named by the text of /proc/PID/cgroup. The innermost unit decides: a

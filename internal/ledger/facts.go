@@ -9,16 +9,17 @@ import (
 
 // Facts is what is known of an input as a whole. A recording keeps it in its manifest.
 type Facts struct {
-	Started    time.Time   `json:"started"`
-	Ended      time.Time   `json:"ended"`
-	Host       Host        `json:"host"`
-	Processes  []Process   `json:"processes"`
-	LostEvents int64       `json:"lost_events"`
-	Warnings   []string    `json:"warnings"`
-	Lapses     []Lapse     `json:"lapses,omitempty"` // only the agent has them
-	Sides      []Side      `json:"sides,omitempty"`  // at which its statements were seen
-	Server     *ServerView `json:"server,omitempty"` // immutable
-	Replay     *Replay     `json:"replay,omitempty"` // immutable
+	Started    time.Time     `json:"started"`
+	Ended      time.Time     `json:"ended"`
+	Stepped    time.Duration `json:"stepped_ns,omitempty"` // how far the wall clock was set between the two
+	Host       Host          `json:"host"`
+	Processes  []Process     `json:"processes"`
+	LostEvents int64         `json:"lost_events"`
+	Warnings   []string      `json:"warnings"`
+	Lapses     []Lapse       `json:"lapses,omitempty"` // only the agent has them
+	Sides      []Side        `json:"sides,omitempty"`  // at which its statements were seen
+	Server     *ServerView   `json:"server,omitempty"` // immutable
+	Replay     *Replay       `json:"replay,omitempty"` // immutable
 
 	// These describe inputs other than recordings, so they are never stored.
 	Blind   []string `json:"-"` // a sentence for each kind of input, on what it cannot show
@@ -67,7 +68,7 @@ func (f *Facts) Merge(other Facts) {
 	if f.Strace == nil || other.Strace != nil && other.Strace.Timed {
 		f.Strace = other.Strace
 	}
-	f.Skipped += other.Skipped
+	f.Skipped, f.Stepped = f.Skipped+other.Skipped, f.Stepped+other.Stepped
 	if f.Host.Name == "" {
 		f.Host = other.Host
 	}
@@ -129,3 +130,13 @@ type Process struct {
 	CPUPeriodSeconds float64 `json:"cpu_period_seconds,omitempty"` // how often the quota is renewed
 	Cgroup           string  `json:"cgroup,omitempty"`             // the one that sets it: the process's own, or an ancestor
 }
+
+// Zone is the TZ that a process was started with.
+type Zone struct {
+	Set        bool
+	Value      string
+	Unreadable string // why it is not known, if it is not
+}
+
+// Unset reports whether the process is known to have no TZ.
+func (z Zone) Unset() bool { return !z.Set && z.Unreadable == "" }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/sqltime/sqltime/internal/finding"
-	"github.com/sqltime/sqltime/internal/host"
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/unit"
 )
@@ -17,7 +16,7 @@ import (
 type Check struct {
 	Host        ledger.Host
 	Process     *ledger.Process // nil unless one was asked about
-	Zone        host.Zone       // of Process
+	Zone        ledger.Zone     // of Process
 	Unsupported error           // why not even root can record here
 	NeedsRoot   bool
 	Findings    []finding.Finding // problems first

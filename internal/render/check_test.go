@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/sqltime/sqltime/internal/finding"
-	"github.com/sqltime/sqltime/internal/host"
 	"github.com/sqltime/sqltime/internal/ledger"
 )
 
@@ -21,7 +20,7 @@ func TestCheckGolden(t *testing.T) {
 	}
 	sick.Findings = append(finding.Host(sick.Host), finding.UnsetTZ(*sick.Process))
 	unknown := Check{
-		Process: &ledger.Process{PID: 1}, Zone: host.Zone{Unreadable: "permission denied"},
+		Process: &ledger.Process{PID: 1}, Zone: ledger.Zone{Unreadable: "permission denied"},
 		Unsupported: errors.New("this kernel has no BTF"),
 	}
 	for name, c := range map[string]Check{"check-sick": sick, "check-unknown": unknown} {

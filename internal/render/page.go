@@ -109,3 +109,11 @@ func clipStart(text string, room int) string {
 	}
 	return text
 }
+
+// clipMiddle is clip for a query, whose tables and conditions come after a long list of columns.
+func clipMiddle(text string, room int) string {
+	if len(text) <= room {
+		return Printable(text)
+	}
+	return Printable(strings.ToValidUTF8(text[:room/3], "") + " ... " + strings.ToValidUTF8(text[len(text)-room*2/3:], ""))
+}

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/sqltime/sqltime/internal/fingerprint"
+	"github.com/sqltime/sqltime/internal/fingerprint/digest"
 	"github.com/sqltime/sqltime/internal/ledger"
-	"github.com/sqltime/sqltime/internal/server/digest"
 )
 
 // totals is one reading of a server's digests.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sqltime/sqltime/internal/fingerprint/digest"
 	"github.com/sqltime/sqltime/internal/ledger"
-	"github.com/sqltime/sqltime/internal/server/digest"
 	"github.com/sqltime/sqltime/internal/unit"
 )
 

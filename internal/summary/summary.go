@@ -25,7 +25,9 @@ type Summary struct {
 }
 
 // Duration is how long the input lasted, or 0 if that is unknown.
-func (s *Summary) Duration() time.Duration { return s.Facts.Ended.Sub(s.Facts.Started) }
+func (s *Summary) Duration() time.Duration {
+	return max(s.Facts.Ended.Round(0).Sub(s.Facts.Started)-s.Facts.Stepped, 0)
+}
 
 // TotalTime is that of all statements, or for strace's output, of all syscalls. It is unknown if strace gave none.
 func (s *Summary) TotalTime() (time.Duration, bool) {

@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"math"
 	"time"
 
 	"github.com/sqltime/sqltime/internal/ledger"
@@ -19,25 +20,38 @@ type Timeline struct {
 // Start is when the first step begins.
 func (t *Timeline) Start() time.Time { return time.Unix(0, t.first*int64(t.Step)).UTC() }
 
-// add spreads a statement's parts evenly over its length, since their order within it is not known.
+// add puts a statement's queue first. It spreads the other parts evenly, since their order is not known.
 func (t *Timeline) add(s *ledger.Statement) {
 	from := s.Start.UnixNano()
 	if s.Start.IsZero() || from < 0 {
 		return
 	}
-	length := max(int64(s.Total)/s.Calls(), 1)
 	if s.Group != nil {
-		length = max(length, int64(s.Group.Span))
+		t.spread(&s.Parts, from, max(int64(s.Total)/s.Calls(), int64(s.Group.Span)))
+		return
+	}
+	rest, queue := s.Parts, s.Parts[ledger.Queue]
+	if queue >= time.Millisecond {
+		t.spread(&ledger.Parts{ledger.Queue: queue}, from, int64(queue))
+		rest[ledger.Queue], from = 0, from+int64(queue)
+	}
+	t.spread(&rest, from, int64(rest.Sum()))
+}
+
+func (t *Timeline) spread(parts *ledger.Parts, from, length int64) {
+	length = min(max(length, 1), math.MaxInt64/2-from)
+	if length <= 0 { // a time from a damaged log
+		return
 	}
 	t.cover(from, from+length-1)
 	step := int64(t.Step)
 	if (from+length-1)/step == from/step {
-		t.Steps[from/step-t.first].Add(&s.Parts)
+		t.Steps[from/step-t.first].Add(parts)
 		return
 	}
 	for at := from; at < from+length; {
 		next := min((at/step+1)*step, from+length)
-		for part, d := range s.Parts {
+		for part, d := range parts {
 			t.Steps[at/step-t.first][part] += time.Duration(float64(d) * float64(next-at) / float64(length))
 		}
 		at = next

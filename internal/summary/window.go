@@ -32,5 +32,6 @@ func (w *Window) Snapshot(facts ledger.Facts) *Summary {
 		w.Tee[0], w.Tee[1] = w.older, w.younger
 	}
 	facts.Started = w.since
+	facts.Stepped = facts.Ended.Round(0).Sub(w.since) - facts.Ended.Sub(w.since)
 	return w.older.Snapshot(facts)
 }

@@ -54,6 +54,9 @@ func ParseEndpoint(text string) (*Endpoint, error) {
 		return nil, errors.New("invalid OTEL_EXPORTER_OTLP_PROTOCOL: give http/protobuf, http/json or grpc")
 	}
 	e := &Endpoint{url: *u, account: u.User, grpc: u.Scheme == "grpc" || protocol == "grpc" || protocol == "" && u.Port() == "4317"}
+	if u.Scheme == "grpc" {
+		e.url.Scheme = "http"
+	}
 	if e.url.User = nil; !e.grpc && (isBase || source == "--otlp" && strings.Trim(u.Path, "/") == "") {
 		e.url.Path = strings.TrimSuffix(u.Path, "/") + "/v1/traces"
 	}

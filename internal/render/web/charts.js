@@ -63,7 +63,7 @@ function timeline(t) {
     }))],
   }, [steps.map((_, i) => t.start + i * t.step), ...shown.map((part) => steps.map((parts) => sum(parts.slice(0, part + 1)) / perStep))]);
   return element("section", "", element("h2", "", t.title),
-    element("p", "faint", `Statements in progress, by part, in steps of ${duration(perStep)}. A statement's parts are spread evenly over its length.`), box);
+    element("p", "faint", `Statements in progress, by part, in steps of ${duration(perStep)}. After its queue, a statement's parts are spread evenly over its length.`), box);
 }
 
 /** @param {View[]} views */

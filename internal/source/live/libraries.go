@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -179,7 +180,9 @@ func (l *libraries) attach(code host.Code, pid int, inServer bool) {
 		return
 	}
 	hooks, err := l.probe.AttachUprobes(f, pid, lib.uprobes)
-	if err != nil && (pid == everyone || len(host.CodeOf(pid)) > 0) {
+	if errors.Is(err, fs.ErrPermission) {
+		l.warnings[fmt.Sprintf("this kernel allows uprobes only with CAP_SYS_ADMIN, so %s is not probed", code.Path)] = true
+	} else if err != nil && (pid == everyone || len(host.CodeOf(pid)) > 0) {
 		l.warnings[fmt.Sprintf("cannot put uprobes on %s, so statements may be missing: %v", code.Path, err)] = true
 	}
 	l.tlsProbed = l.tlsProbed || lib.tls && err == nil

@@ -207,6 +207,10 @@ func (s *Session) Facts() ledger.Facts {
 	}
 	f.Sides = s.tracker.sides
 	f.LostEvents, f.Warnings = s.probe.Lost(), s.libraries.allWarnings()
+	if step := f.Ended.Round(0).Sub(f.Started) - f.Ended.Sub(f.Started); step.Abs() >= time.Second/2 {
+		f.Stepped = step
+		f.Warnings = append(f.Warnings, fmt.Sprintf("the wall clock was set by %s during the recording, which moves times of day but no duration", step.Round(time.Second)))
+	}
 	for _, target := range s.targets {
 		p := s.tracker.processes.get(target.PID).Process
 		f.Processes = append(f.Processes, p)

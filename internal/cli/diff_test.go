@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestFailOver(t *testing.T) {
+	t.Chdir(t.TempDir())
+	// Ten queries, of which the first is a tenth of the load.
+	for name, slowdown := range map[string]float64{"before": 1, "after": 1.5} {
+		var log strings.Builder
+		for n := range 1000 {
+			took := 0.01 + float64(n%7)/10000
+			if n%10 == 0 {
+				took *= slowdown
+			}
+			fmt.Fprintf(&log, "# Query_time: %f\nSET timestamp=%d;\nSELECT 1 FROM t%dx;\n", took, 1772366400+n, n%10)
+		}
+		must(t, os.WriteFile(name, []byte(log.String()), 0o600))
+	}
+	must(t, os.WriteFile("one", []byte("# Query_time: 1\nSELECT 1;\n"), 0o600))
+	for _, c := range []struct {
+		line   string
+		status int
+		says   string
+	}{
+		{"diff before after", 0, "1 regression, 0 improvements; 515 ms of load added, 5.0% of the earlier total"},
+		{"diff before after --fail-over 6%", 0, "select ? from t0x"},
+		{"diff before after --fail-over 4% --format json", 3, `"added_seconds": 0.51485`},
+		{"diff after before --fail-over 0%", 0, "No regressions, 1 improvement"},
+		{"diff before one --fail-over 5%", 1, "has no answer"},
+		{"diff before after --fail-over 0.05", 2, "such as 5%"},
+		{"diff before missing", 1, "missing"},
+		{"diff before", 2, "two inputs"},
+	} {
+		if status, out, errs := sqltime(c.line); status != c.status || !strings.Contains(out+errs, c.says) {
+			t.Errorf("%s: status %d, %s%s", c.line, status, out, errs)
+		}
+	}
+}
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	for _, command := range Root(Streams{}).Commands() {
+		if _, help, _ := sqltime(command.Name() + " --help"); !strings.Contains(command.Example, "sqltime "+command.Name()) || !strings.Contains(help, command.Example) {
+			t.Errorf("%s has none", command.Name())
+		}
+	}
+}
