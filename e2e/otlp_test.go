@@ -32,7 +32,7 @@ func TestSpansOutlastAStalledReceiver(t *testing.T) {
 	var spans []*tracepb.Span
 	var about string
 	stall := make(chan struct{})
-	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		select {
 		case <-stall:

@@ -33,7 +33,7 @@ type Options struct {
 	Log          func(format string, args ...any)
 }
 
-// Agent's zero value is ready to Run.
+// Agent is one run. Its zero value is ready to use.
 type Agent struct {
 	options   Options
 	servers   *servers

@@ -49,7 +49,7 @@ func replayCommand(streams Streams) *cobra.Command {
 			return failed(flags.run(ctx, streams, inputs))
 		},
 	}
-	flags.storeFlags.register(command.Flags())
+	flags.register(command.Flags())
 	command.Flags().Var(&flags.dsn, "dsn", "the server to run on: mysql://user@host:port/ or postgres://user@host:port/db")
 	command.Flags().Var(&flags.speed, "speed", "a factor on the pace, or max for no pauses")
 	command.Flags().BoolVar(&flags.allowWrites, "allow-writes", false, "send writes too, which changes the server's data")

@@ -30,7 +30,7 @@ var (
 // IsURL tells a URL from a path.
 func IsURL(text string) bool { return urlStart.MatchString(text) }
 
-// ParseURL's errors never quote the text, which may hold a password.
+// ParseURL reads one. Its errors never quote the text, which may hold a password.
 func ParseURL(text string) (*URL, error) {
 	bad := errors.New("give a ClickHouse URL such as clickhouse://user@host:9000/database or https://user@host:8443/database, with a password percent-encoded")
 	parsed, err := url.Parse(text)

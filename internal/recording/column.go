@@ -70,7 +70,8 @@ func nullable[R any](name string, node parquet.Node, get func(*R) (int64, bool),
 		encode: func(rows []R, to *columnar.Column) {
 			var numbers [chunkRows]int64
 			for i := 0; i < len(rows); {
-				from, known := i, true
+				var known bool
+				from := i
 				for ; i < len(rows); i++ {
 					if numbers[i], known = get(&rows[i]); !known {
 						break

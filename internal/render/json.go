@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/sqltime/sqltime/internal/finding"
@@ -102,17 +101,22 @@ func JSON(w io.Writer, s *summary.Summary, findings []finding.Finding) error {
 }
 
 func writeJSON(w io.Writer, v any) error {
-	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
+	encoder := json.NewEncoder(escaper{w})
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(v); err != nil {
-		return err
+	return encoder.Encode(v)
+}
+
+// escaper relies on the encoder writing each value in one piece.
+type escaper struct{ io.Writer }
+
+func (e escaper) Write(encoded []byte) (int, error) {
+	n := len(encoded)
+	if unescapedControls.Match(encoded) {
+		encoded = unescapedControls.ReplaceAllFunc(encoded, func(control []byte) []byte { return fmt.Appendf(nil, `\u%04x`, []rune(string(control))[0]) })
 	}
-	_, err := io.WriteString(w, unescapedControls.ReplaceAllStringFunc(encoded.String(), func(control string) string {
-		return fmt.Sprintf(`\u%04x`, []rune(control)[0])
-	}))
-	return err
+	_, err := e.Writer.Write(encoded)
+	return n, err
 }
 
 // unescapedControls are what encoding/json lets through and a terminal acts on.

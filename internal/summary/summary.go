@@ -12,6 +12,9 @@ import (
 // MostQueries is how many queries get a row of their own. Later ones share one, so that totals stay right.
 const MostQueries = 25_000
 
+// mostSQLBytes does the same where queries are very long.
+const mostSQLBytes = 24 << 20
+
 // Summary is all that findings and reports are computed from.
 type Summary struct {
 	Facts      ledger.Facts
@@ -51,6 +54,7 @@ type Builder struct {
 	summary  Summary
 	queries  map[queryKey]*Query
 	folded   bool
+	sqlBytes int
 	detailed bool
 	seen     int64
 
@@ -110,7 +114,7 @@ func (b *Builder) row(query *ledger.Query, client bool) *Query {
 
 func (b *Builder) newRow(s *ledger.Statement) *Query {
 	key, query := queryKey{id: s.Query.ID, client: s.Side == ledger.ClientSide}, s.Query
-	if len(b.queries) >= MostQueries {
+	if len(b.queries) >= MostQueries || b.sqlBytes >= mostSQLBytes {
 		b.folded = true
 		query = ledger.OtherQueries(s.Kind)
 		key = queryKey{id: query.ID}
@@ -122,7 +126,7 @@ func (b *Builder) newRow(s *ledger.Statement) *Query {
 	if b.detailed {
 		q.Detail = &Detail{FirstAt: b.seen}
 	}
-	b.queries[key] = q
+	b.queries[key], b.sqlBytes = q, b.sqlBytes+len(q.SQL)
 	return q
 }
 
@@ -191,7 +195,7 @@ func (b *Builder) Finish(facts ledger.Facts) *Summary {
 	s.matchServerFigures()
 	if b.folded {
 		s.Facts.Warnings = append(slices.Clip(facts.Warnings),
-			"there were more than 25,000 different queries; those that came later share one row")
+			"there were more than 25,000 different queries, or 24 MB of their text; those that came later share one row")
 	}
 	return s
 }
