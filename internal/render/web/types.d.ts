@@ -1,5 +1,4 @@
 // What web.go writes. Times are microseconds.
-declare const uPlot: typeof import("uplot");
 
 type Parts = number[];
 type Kind = "query" | "text" | "time" | "number" | "change" | "parts";
