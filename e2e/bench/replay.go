@@ -14,7 +14,7 @@ import (
 	"github.com/sqltime/sqltime/internal/unit"
 )
 
-// replayRate sets a replay of sysbench's slow log against sysbench itself.
+// replayRate sets a replay of sysbench's slow log against sysbench itself. Neither uses TLS.
 func replayRate(b *bench) ([]row, error) {
 	const statements = 100_000
 	log, dir := filepath.Join(b.Dir, "replay.log"), filepath.Join(b.Dir, "replay")
@@ -37,7 +37,7 @@ func replayRate(b *bench) ([]row, error) {
 	before, err := sysbench()
 	for range (b.rounds + 1) / 2 {
 		began := time.Now()
-		output, replayErr := exec.Command(b.binary, "replay", log, "--dsn", s.URL(), "--speed", "max", "-o", dir, "--format", "json").Output()
+		output, replayErr := exec.Command(b.binary, "replay", log, "--dsn", s.URL()+"?sslmode=disable", "--speed", "max", "-o", dir, "--format", "json").Output()
 		took := time.Since(began)
 		after, afterErr := sysbench()
 		var got struct{ Queries []struct{ Calls, Errors int } }

@@ -24,15 +24,15 @@ type Exporter struct {
 	host string
 	link link // nil until it is needed, and after an error
 
-	known      map[string]bool // queries whose text the server has, or is about to get
-	ids, texts proto.ColStr
-	rows       statements
-	input      proto.Input
+	known     map[string]bool // queries whose text the server has, or is about to get
+	ids, sqls texts
+	rows      statements
+	input     proto.Input
 }
 
 // statements is a batch, by column.
 type statements struct {
-	host, kind, side, query, user, database, client, errorCode, request, route, traceParent proto.ColStr
+	host, kind, side, query, user, database, client, errorCode, request, route, traceParent texts
 	start, id, total, ownQueue, throttled, locked, briefClient                              proto.ColInt64
 	pooled, unfinished                                                                      proto.ColUInt8
 	parts                                                                                   [ledger.NumParts]nullable
@@ -43,28 +43,6 @@ var countNames = [...]string{"read_calls", "read_bytes", "rows_sent", "bytes_sen
 
 func countsOf(s *ledger.Statement) [len(countNames)]*ledger.Count {
 	return [...]*ledger.Count{&s.ReadCalls, &s.ReadBytes, &s.RowsSent, &s.BytesSent}
-}
-
-// nullable spares an indirect call for each value.
-type nullable struct {
-	proto.ColNullable[int64]
-	values proto.ColInt64
-}
-
-func (c *nullable) add(n int64, known bool) {
-	c.values, c.Nulls = append(c.values, n), append(c.Nulls, flag(!known))
-}
-
-func (c *nullable) named(name string) proto.InputColumn {
-	c.Values = &c.values
-	return proto.InputColumn{Name: name, Data: &c.ColNullable}
-}
-
-func flag(set bool) uint8 {
-	if set {
-		return 1
-	}
-	return 0
 }
 
 // NewExporter returns one that labels its rows with a host's name. It does not need the server to be up.
@@ -102,7 +80,7 @@ func (e *Exporter) Add(s *ledger.Statement) bool {
 	if !e.known[s.Query.ID] {
 		e.known[s.Query.ID] = true
 		e.ids.Append(s.Query.ID)
-		e.texts.Append(s.Query.SQL)
+		e.sqls.Append(s.Query.SQL)
 	}
 	r, c := &e.rows, s.Connection
 	if c == nil {
@@ -134,7 +112,7 @@ func (e *Exporter) Add(s *ledger.Statement) bool {
 	for i, count := range countsOf(s) {
 		r.counts[i].add(count.N, count.Known)
 	}
-	return len(r.id) >= batchRows || len(e.texts.Buf) >= batchBytes
+	return len(r.id) >= batchRows || len(e.sqls.Buf) >= batchBytes
 }
 
 // Send implements export.Destination.
@@ -145,7 +123,7 @@ func (e *Exporter) Send(ctx context.Context) (int, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, insertLimit)
 	defer cancel()
-	queries := proto.Input{{Name: "query_id", Data: &e.ids}, {Name: "sql", Data: &e.texts}}
+	queries := proto.Input{{Name: "query_id", Data: &e.ids}, {Name: "sql", Data: &e.sqls}}
 	err := e.insert(ctx, "queries", queries)
 	if err == nil {
 		err = e.insert(ctx, "statements", e.input)

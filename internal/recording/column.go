@@ -19,8 +19,10 @@ type column[R any] struct {
 	node parquet.Node
 	// encode adds a value for each row, of which there are at most chunkRows.
 	encode func(rows []R, to *columnar.Column)
-	// decode sets a field of the blank rows[i] from values[i], whose bytes are valid only during the call.
-	decode func(rows []R, values []parquet.Value, names interner) error
+	// One of these sets a field of blank rows. The first two are given runs without a NULL.
+	setNumbers func(rows []R, numbers []int64)
+	setWords   func(rows []R, indexes []int32, words []string)
+	setValues  func(rows []R, values []parquet.Value) error // their bytes are valid only during the call
 }
 
 var (
@@ -53,11 +55,10 @@ func number[R any, N integer](name string, field func(*R) *N) column[R] {
 			}
 			to.AddNumbers(numbers[:len(rows)])
 		},
-		decode: func(rows []R, values []parquet.Value, _ interner) error {
-			for i := range rows {
-				*field(&rows[i]) = N(values[i].Int64())
+		setNumbers: func(rows []R, numbers []int64) {
+			for i, n := range numbers {
+				*field(&rows[i]) = N(n)
 			}
-			return nil
 		},
 	}
 }
@@ -86,13 +87,10 @@ func nullable[R any](name string, node parquet.Node, get func(*R) (int64, bool),
 				to.AddNulls(i - from)
 			}
 		},
-		decode: func(rows []R, values []parquet.Value, _ interner) error {
-			for i := range rows {
-				if !values[i].IsNull() {
-					set(&rows[i], values[i].Int64())
-				}
+		setNumbers: func(rows []R, numbers []int64) {
+			for i, n := range numbers {
+				set(&rows[i], n)
 			}
-			return nil
 		},
 	}
 }
@@ -125,7 +123,7 @@ func flag[R any](name string, field func(*R) *bool) column[R] {
 				to.AddFlag(*field(&rows[i]))
 			}
 		},
-		decode: func(rows []R, values []parquet.Value, _ interner) error {
+		setValues: func(rows []R, values []parquet.Value) error {
 			for i := range rows {
 				*field(&rows[i]) = values[i].Boolean()
 			}
@@ -148,18 +146,10 @@ func label[R any, S ~string](name string, field func(*R) *S) column[R] {
 				to.AddBytes(validText(string(s)), i-from)
 			}
 		},
-		decode: func(rows []R, values []parquet.Value, names interner) error {
-			var last string
-			for i := range rows {
-				if values[i].IsNull() {
-					continue
-				}
-				if b := values[i].ByteArray(); string(b) != last {
-					last = names.intern(b)
-				}
-				*field(&rows[i]) = S(last)
+		setWords: func(rows []R, indexes []int32, words []string) {
+			for i, index := range indexes {
+				*field(&rows[i]) = S(words[index])
 			}
-			return nil
 		},
 	}
 }
@@ -182,7 +172,7 @@ func varying[R any](name string, node parquet.Node, get func(*R) []byte, set fun
 			}
 			to.AddNulls(nulls)
 		},
-		decode: func(rows []R, values []parquet.Value, _ interner) error {
+		setValues: func(rows []R, values []parquet.Value) error {
 			for i := range rows {
 				if values[i].IsNull() {
 					continue
@@ -194,21 +184,6 @@ func varying[R any](name string, node parquet.Node, get func(*R) []byte, set fun
 			return nil
 		},
 	}
-}
-
-// interner saves an allocation for each label that is read.
-type interner map[string]string
-
-func (in interner) intern(b []byte) string {
-	s, ok := in[string(b)]
-	if !ok {
-		if len(in) >= maxRemembered {
-			clear(in)
-		}
-		s = string(b)
-		in[s] = s
-	}
-	return s
 }
 
 // validText returns the bytes of s for reading only. DuckDB refuses a whole file if one string is not UTF-8.

@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -17,7 +18,6 @@ type decoder[R any] struct {
 	left    int64 // rows in the current group
 	rows    []R
 	values  []parquet.Value
-	names   interner
 }
 
 // cursor is a position in one column of a row group.
@@ -25,7 +25,14 @@ type cursor[R any] struct {
 	column *column[R]
 	pages  parquet.Pages
 	page   parquet.Page
-	values parquet.ValueReader
+	words  []string // the row group's dictionary
+
+	// What is left of the page. Boxing each cell as a value would double the cost of reading.
+	left    int
+	levels  []byte // 1 for a value and 0 for a NULL; none in a required column
+	numbers []int64
+	indexes []int32
+	values  parquet.ValueReader
 }
 
 func newDecoder[R any](file *parquet.File, columns []column[R]) *decoder[R] {
@@ -35,7 +42,6 @@ func newDecoder[R any](file *parquet.File, columns []column[R]) *decoder[R] {
 		groups:  file.RowGroups(),
 		rows:    make([]R, size),
 		values:  make([]parquet.Value, size),
-		names:   interner{},
 	}
 }
 
@@ -84,26 +90,70 @@ func (d *decoder[R]) beginGroup() error {
 
 func (d *decoder[R]) fill(c *cursor[R], rows []R) error {
 	for len(rows) > 0 {
-		if c.values == nil {
-			parquet.Release(c.page)
-			var err error
-			if c.page, err = c.pages.ReadPage(); err != nil {
+		if c.left == 0 {
+			if err := c.nextPage(); err != nil {
 				return err
 			}
-			c.values = c.page.Values()
+			continue
 		}
-		n, err := c.values.ReadValues(d.values[:len(rows)])
-		if errors.Is(err, io.EOF) {
-			c.values = nil
-		} else if err != nil {
-			return err
+		n := min(len(rows), c.left)
+		if c.values == nil {
+			n = c.setRun(rows[:n])
+		} else {
+			var err error
+			if n, err = c.values.ReadValues(d.values[:n]); err != nil && (n == 0 || !errors.Is(err, io.EOF)) {
+				return err
+			}
+			if err := c.column.setValues(rows[:n], d.values[:n]); err != nil {
+				return err
+			}
 		}
-		if err := c.column.decode(rows[:n], d.values[:n], d.names); err != nil {
-			return err
-		}
-		rows = rows[n:]
+		rows, c.left = rows[n:], c.left-n
 	}
 	return nil
+}
+
+func (c *cursor[R]) nextPage() (err error) {
+	parquet.Release(c.page)
+	if c.page, err = c.pages.ReadPage(); err != nil {
+		return err
+	}
+	c.left, c.levels = int(c.page.NumValues()), c.page.DefinitionLevels()
+	switch data, dictionary := c.page.Data(), c.page.Dictionary(); {
+	case c.column.setValues != nil:
+		c.values = c.page.Values()
+	case (dictionary == nil) != (c.column.setWords == nil):
+		return errors.New("it has the wrong encoding")
+	case dictionary == nil:
+		c.numbers = data.Int64()
+	default:
+		for c.indexes = data.Int32(); len(c.words) < dictionary.Len(); {
+			c.words = append(c.words, string(dictionary.Index(int32(len(c.words))).ByteArray()))
+		}
+	}
+	return nil
+}
+
+// setRun deals with as many rows as are all NULL or all not, and returns their number.
+func (c *cursor[R]) setRun(rows []R) int {
+	n := len(rows)
+	if len(c.levels) > 0 {
+		level := c.levels[0]
+		if end := bytes.IndexByte(c.levels[:n], level^1); end > 0 {
+			n = end
+		}
+		if c.levels = c.levels[n:]; level == 0 {
+			return n
+		}
+	}
+	if c.column.setWords != nil {
+		c.column.setWords(rows, c.indexes[:n], c.words)
+		c.indexes = c.indexes[n:]
+	} else {
+		c.column.setNumbers(rows, c.numbers[:n])
+		c.numbers = c.numbers[n:]
+	}
+	return n
 }
 
 func (d *decoder[R]) close() {
