@@ -23,7 +23,7 @@ unit: need-go ## Run the tests that need no root
 
 test: need-test unit build ## Run unit, then the end-to-end tests as root; RUN=regexp selects tests
 	go test -c -tags $(TAGS) -o bin/e2e.test ./e2e
-	cd e2e && $(AS_ROOT) ../bin/e2e.test -test.v -test.timeout=$(TIMEOUT) $(if $(value RUN),-test.run '$(value RUN)')
+	cd e2e && $(AS_ROOT) ../bin/e2e.test -test.v -test.parallel=4 -test.timeout=$(TIMEOUT) $(if $(value RUN),-test.run '$(value RUN)')
 
 test-full: need-full dist ## Run test with the long cases, MySQL, QEMU guests, the packages and a 30-minute soak
 	$(MAKE) test TAGS=e2e,full TIMEOUT=120m

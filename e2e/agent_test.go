@@ -81,6 +81,7 @@ func lookUp(t *testing.T, s *lab.Server, times int) {
 }
 
 func TestTheAgentOutlastsRestarts(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(t *testing.T, flavor lab.Flavor) {
 		s, other := startWithJobs(t, flavor), startWithJobs(t, flavor)
 		a := startAgent(t, s.PID)
@@ -116,6 +117,7 @@ func TestTheAgentOutlastsRestarts(t *testing.T) {
 
 // Without -p it must not see the machine's other processes.
 func TestTheAgentWaitsForAServer(t *testing.T) {
+	t.Parallel()
 	s, dir := startWithJobs(t, lab.MariaDB), scratch(t)+"/agent"
 	check(t, s.Shutdown())
 	const script = `dir=$1; shift; "$0" agent -o "$dir" 2> >(tee "$dir.log" >&2) & agent=$!
@@ -132,6 +134,7 @@ func TestTheAgentWaitsForAServer(t *testing.T) {
 }
 
 func TestTheAgentKeepsWithinItsLimits(t *testing.T) {
+	t.Parallel()
 	s := startForSysbench(t, lab.MariaDB)
 	const limit = 1_000_000
 	nowhere := fmt.Sprintf("clickhouse://u:hunter2@127.0.0.1:%d/db", must(lab.FreePort())(t))

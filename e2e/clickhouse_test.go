@@ -20,6 +20,7 @@ import (
 const account = lab.User + ":" + lab.Password + "@"
 
 func TestAFleetInClickHouse(t *testing.T) {
+	t.Parallel()
 	t.Run("server", func(t *testing.T) {
 		server := must(bench.StartClickHouse())(t)
 		t.Cleanup(func() { server.Kill() })

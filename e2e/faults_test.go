@@ -120,6 +120,7 @@ func TestKilledDuringAMerge(t *testing.T) {
 }
 
 func TestAFullDisk(t *testing.T) {
+	t.Parallel()
 	s := startWithJobs(t, lab.MariaDB)
 	trickle(t, s)
 	// It fills a small file system of its own, up to some bytes, once a segment is there.

@@ -1,6 +1,7 @@
 //go:build e2e
 
-// Package e2e runs the real binary against real servers. It needs root; `make test` sees to that.
+// Package e2e runs the real binary against real servers. It needs root; `make test` sees to that. Only a test
+// that judges no time and no absence of problems may be parallel.
 package e2e
 
 import (

@@ -72,6 +72,7 @@ func TestPrometheusAlertsOnAFullPool(t *testing.T) {
 }
 
 func TestLabelsAreCappedAndStayText(t *testing.T) {
+	t.Parallel()
 	s := startWithJobs(t, lab.MariaDB)
 	a, c := startAgent(t, s.PID, "--max-queries", "5"), connect(t, s, lab.TCP)
 	_, _ = c.Time("SELECT 1 AS `" + hostile + "\n\xff`") // it may fail

@@ -76,6 +76,7 @@ func (r replayed) skipped() (n int) {
 
 // The rows that come back show that each connection had its own settings, parameters and database.
 func TestReplayFromEachInput(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(t *testing.T, flavor lab.Flavor) {
 		dir := scratch(t)
 		log, capture := dir+"/slow.log", dir+"/capture"
@@ -194,6 +195,9 @@ func TestADroppedIndexComesFirst(t *testing.T) {
 }
 
 func TestReplayingTwiceListsNothing(t *testing.T) {
+	if !full {
+		t.Skip("it takes forty replays on each server; make test-full has them")
+	}
 	eachServer(t, func(t *testing.T, flavor lab.Flavor) {
 		s := startWithJobs(t, flavor)
 		log := shop(t, s)
@@ -244,6 +248,7 @@ func TestReplayNeverSendsACutText(t *testing.T) {
 }
 
 func TestReplayGoesOnAfterAnErrorAndEndsWithItsServer(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(t *testing.T, flavor lab.Flavor) {
 		s := startWithJobs(t, flavor)
 		entries := inOrder("SELECT nothing FROM jobs")
