@@ -74,7 +74,7 @@ func testFleet(t *testing.T, server *lab.Service, address string) {
 	contains(t, first.Stderr(), "cannot export", "works again")
 
 	got := agree(t, []string{address}, []string{first.dir, second.dir})
-	got.problem(t, "thread-pool-queue", got.query(t, "select c1 from jobs"))
+	contains(t, got.problem(t, "thread-pool-queue", got.query(t, "select c1 from jobs")).Evidence, "own recording")
 	agree(t, []string{address + "?host=" + url.PathEscape(oddHost)}, []string{second.dir})
 	since := midway.Format(time.RFC3339Nano)
 	agree(t, []string{address + "?host=db1&since=" + since}, []string{first.dir, "--since", since})

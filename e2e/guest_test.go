@@ -132,14 +132,14 @@ func TestGuestPoolQueue(t *testing.T) {
 		t.Run(string(kernel), func(t *testing.T) {
 			g := newGuest(t, kernel, lab.HealthyBoot)
 			check(t, lab.Run("cp", "-r", filepath.Join(s.Dir, "data"), g.Share))
-			g.run(t, fmt.Sprintf(guestPoolIncident, strings.Join(lab.SmallPool, " "), strings.Join(withCapabilities(t), " "), lab.PoolVictim))
+			g.run(t, fmt.Sprintf(guestPoolIncident, strings.Join(lab.SmallPool, " "), strings.Join(withCapabilities(), " "), lab.PoolVictim))
 			r := parseReport(t, g.file(t, "report.json"))
 			victim := r.query(t, "select c2 from jobs")
 			f := r.problem(t, "thread-pool-queue", victim)
 			t.Log(f.Evidence)
 			contains(t, f.Evidence, "`do sleep(?)`")
 			r.counts(t, 4)
-			contains(t, r.text, "the wall clock was set by -1h")
+			contains(t, r.text, "the wall clock was set by -1h", "sampling only with CAP_SYS_ADMIN")
 			sleeps, text := r.query(t, "do sleep"), g.file(t, "report.txt")
 			if sleeps.MaxSeconds > 60 || victim.MaxSeconds > 60 || !regexp.MustCompile(`^\d problems? in [\d.]+ s,`).MatchString(text) {
 				t.Errorf("the step of the clock shows in a duration: %s", text)
@@ -155,9 +155,11 @@ func TestGuestRun(t *testing.T) {
 			g := newGuest(t, kernel, lab.HealthyBoot)
 			check(t, lab.Run("cp", cache, compile(t, "loop"), g.Share))
 			check(t, lab.Run("cp", database, g.Share+"/db"))
+			// An emulated CPU may not probe SQLite within the hold, so a first run only loads it.
 			g.run(t, `
 				cp cache loop db /tmp
-				sqltime run --syscalls -o /tmp/recording -- sh -c '/tmp/cache /tmp/db "SELECT id FROM entries"; /tmp/loop localtime 100'
+				sqltime run --syscalls -o /tmp/recording -- sh -c \
+					'/tmp/cache /tmp/db "SELECT 1"; sleep 3; /tmp/cache /tmp/db "SELECT id FROM entries"; /tmp/loop localtime 100'
 				sqltime report /tmp/recording --format json >report.json`)
 			r := parseReport(t, g.file(t, "report.json"))
 			r.query(t, "select id from entries").has(t, 1, 0, 1000)

@@ -49,7 +49,7 @@ func browse(t *testing.T, word string, args ...string) (v visit) {
 	if len(v.Errors) > 0 || len(v.Requests) != 1 || v.Foreign > 0 || !v.Closed || v.Charts == 0 || v.Waterfalls == 0 {
 		t.Errorf("%+v", v)
 	}
-	if len(v.Found) != 1 || !strings.Contains(v.Found[0][0], word) {
+	if len(v.Found) != 1 || !strings.Contains(v.Detail, word) {
 		t.Errorf("searching for %s found %v", word, v.Found)
 	}
 	return v

@@ -251,13 +251,15 @@ func TestHolderUnderGroupCommit(t *testing.T) {
 		}
 		stop()
 		writers.Wait()
-		r.stop(t).problem(t, "lock-wait", nil)
+		report := r.stop(t)
+		report.problem(t, "lock-wait", nil)
 
 		var waits, right, wrong int
 		must(fmt.Sscanf(duckdb(t, r.dir, blockers+"select count(*), count(*) filter (server_id = "+id+"), "+
 			"count(*) filter (server_id != "+id+") from blockers"), "%d|%d|%d", &waits, &right, &wrong))(t)
 		t.Logf("%d lock waits: %d name the holder, and %d another", waits, right, wrong)
-		if waits < 40 || waits > 42 || right < 30 || wrong > 0 {
+		// In MySQL, a commit that the disk holds up for 100 ms looks like one too.
+		if waits < 40 || waits > 42+report.Statements/2000 || right < 30 || wrong > 0 {
 			t.Fail()
 		}
 	})

@@ -88,8 +88,9 @@ func TestGuestRunsTheUnit(t *testing.T) {
 		until grep -qs ^recording /run/said && test -S /tmp/sock; do sleep 0.5; ((SECONDS < 150)); done
 		mariadb --no-defaults -S /tmp/sock -e 'SELECT c2 FROM shop.jobs WHERE c1 = 7'
 		until sqltime report /var/lib/sqltime | grep jobs; do sleep 0.5; ((SECONDS < 170)); done
+		cat /var/lib/sqltime/manifest.json
 		stat -L -c 'owner %u' /var/lib/sqltime`)
-	if contains(t, text, "select c2 from shop.jobs", "owner "); strings.Contains(text, "owner 0") {
+	if contains(t, text, "select c2 from shop.jobs", "owner "); strings.Contains(text, "owner 0") || strings.Contains(text, "CAP_") {
 		t.Error(text)
 	}
 }

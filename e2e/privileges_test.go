@@ -5,7 +5,6 @@ package e2e
 import (
 	"os"
 	"os/exec"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,11 +12,9 @@ import (
 	"github.com/sqltime/sqltime/e2e/lab"
 )
 
-// withCapabilities is a command prefix for an ordinary user who has those of the systemd unit, and any more.
-func withCapabilities(t *testing.T, more ...string) []string {
-	unit := must(os.ReadFile("../deploy/sqltime-agent.service"))(t)
-	names := append(strings.Fields(string(regexp.MustCompile(`(?m)^AmbientCapabilities=(.*)`).FindSubmatch(unit)[1])), more...)
-	list := strings.ToLower(strings.ReplaceAll(strings.Join(names, ","), "CAP_", "+"))
+// withCapabilities is a command prefix for an ordinary user who has those that recording needs, and any more.
+func withCapabilities(more ...string) []string {
+	list := strings.Join(append(more, "+bpf,+perfmon,+sys_ptrace,+dac_read_search"), ",")
 	return []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--inh-caps=" + list, "--ambient-caps=" + list}
 }
 
@@ -39,9 +36,9 @@ func TestCapabilitiesDoInPlaceOfRoot(t *testing.T) {
 			return report
 		}
 		// Some kernels keep uprobes for CAP_SYS_ADMIN. The report must then say so.
-		if least := run(withCapabilities(t)); !strings.Contains(least.text, "select c1") {
+		if least := run(withCapabilities()); !strings.Contains(least.text, "select c1") {
 			contains(t, least.text, "CAP_SYS_ADMIN")
 		}
-		run(withCapabilities(t, "CAP_SYS_ADMIN")).query(t, "select c1").has(t, 1, 0, 100)
+		run(withCapabilities("+sys_admin")).query(t, "select c1").has(t, 1, 0, 100)
 	})
 }

@@ -8,14 +8,18 @@ import (
 	"github.com/sqltime/sqltime/internal/host"
 )
 
-// Looking through every process is not free, so it is done seldom unless a server is missing.
-const lookEvery = 10 * time.Second
+// Looking through every process is not free, so it is done seldom, unless a server has only just gone.
+const (
+	lookEvery        = 10 * time.Second
+	lookEveryIfShort = 2 * time.Second
+	hurryFor         = time.Minute
+)
 
 // servers keeps track of the processes to record: the given ones and their successors, or all on the host.
 type servers struct {
-	all    bool
-	known  []*server
-	looked time.Time
+	all            bool
+	known          []*server
+	looked, missed time.Time
 }
 
 type server struct {
@@ -24,7 +28,7 @@ type server struct {
 }
 
 func newServers(pids []int) (*servers, error) {
-	s := &servers{all: len(pids) == 0}
+	s := &servers{all: len(pids) == 0, missed: time.Now()}
 	for _, pid := range pids {
 		handle, err := host.Open(pid)
 		if err != nil {
@@ -40,13 +44,17 @@ func (s *servers) running() (pids []int, err error) {
 	for _, one := range s.known {
 		if one.handle != nil && !one.handle.Alive() {
 			_ = one.handle.Close() // it only reads
-			one.handle = nil
+			one.handle, s.missed = nil, time.Now()
 		}
 		if one.handle != nil {
 			pids = append(pids, one.handle.PID)
 		}
 	}
-	if s.all {
+	isShort, since := len(pids) < max(len(s.known), 1), time.Since(s.looked)
+	if isDue := since >= lookEvery || isShort && (since >= lookEveryIfShort || time.Since(s.missed) < hurryFor); !isDue {
+		return pids, nil
+	}
+	if s.looked = time.Now(); s.all {
 		return s.discover(pids)
 	}
 	for _, one := range s.known {
@@ -63,11 +71,8 @@ func (s *servers) running() (pids []int, err error) {
 }
 
 func (s *servers) discover(pids []int) ([]int, error) {
-	if len(pids) > 0 && len(pids) == len(s.known) && time.Since(s.looked) < lookEvery {
-		return pids, nil
-	}
 	found, err := host.FindServers()
-	if s.looked = time.Now(); err != nil && !errors.Is(err, host.ErrNoServer) {
+	if err != nil && !errors.Is(err, host.ErrNoServer) {
 		return nil, err
 	}
 	for _, pid := range found {

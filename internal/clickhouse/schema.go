@@ -2,6 +2,7 @@ package clickhouse
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -57,7 +58,10 @@ func (u *URL) schemaVersion(ctx context.Context, l link) (version int64, err err
 }
 
 func number(ctx context.Context, l link, expression, rest string) (n int64, err error) {
-	err = selectRows(ctx, l, []field{{expression, &n}}, rest, func() {})
+	answered := false
+	if err = selectRows(ctx, l, []field{{expression, &n}}, rest, func() { answered = true }); err == nil && !answered {
+		err = errors.New("what answers there is not ClickHouse; check the port")
+	}
 	return n, err
 }
 

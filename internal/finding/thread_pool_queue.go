@@ -26,7 +26,7 @@ func threadPoolQueue(s *summary.Summary) []Finding {
 			held[holder] += d
 		}
 	}
-	f.Evidence = waited(&f, summary.PoolQueue, "for a pool thread") + " The server's own timers leave that out. " + holders(held)
+	f.Evidence = waited(&f, summary.PoolQueue, "for a pool thread") + " The server's own timers leave that out. " + holders(s, held)
 
 	switch state := holdersState(s, held); {
 	case state[ledger.Runqueue] > mostly, len(held) == 0 && s.All.Cost(summary.NoCPU).Time > f.Cost:
@@ -50,7 +50,10 @@ func threadPoolQueue(s *summary.Summary) []Finding {
 	return []Finding{f}
 }
 
-func holders(held map[ledger.Query]time.Duration) string {
+func holders(s *summary.Summary, held map[ledger.Query]time.Duration) string {
+	if s.Grouped {
+		return "Only the host's own recording says what held the threads."
+	}
 	if len(held) == 0 {
 		return "No statement in this recording held the threads, so what did began before it."
 	}

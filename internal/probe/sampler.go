@@ -24,6 +24,9 @@ func (o Options) SamplePeriod(busy bool) time.Duration {
 	return time.Second / 251
 }
 
+// Samples reports whether the kernel allowed the sampler. The parts do not depend on it.
+func (p *Probe) Samples() bool { return len(p.samplers) > 0 }
+
 // SampleEvery changes the sampling period.
 func (p *Probe) SampleEvery(period time.Duration) error {
 	for _, fd := range p.samplers {
@@ -47,6 +50,9 @@ func (p *Probe) attachSampler(period time.Duration) error {
 		fd, err := unix.PerfEventOpen(&attr, -1, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
 		if errors.Is(err, unix.ENODEV) { // offline
 			continue
+		}
+		if errors.Is(err, unix.EACCES) && len(p.samplers) == 0 { // Debian's kernels keep it for CAP_SYS_ADMIN
+			return nil
 		}
 		if err != nil {
 			return fmt.Errorf("opening the CPU sampler: %w", err)

@@ -53,19 +53,6 @@ func Continue(dir string, o Options) (*Writer, Past, error) {
 	return nil, Past{}, createError(dir, err)
 }
 
-func openStore(dir string, owner *Owner) (*store, error) {
-	root, err := openRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	s := &store{root: root, owner: owner}
-	if s.dir, err = root.Open("."); err != nil {
-		release(root)
-		return nil, err
-	}
-	return s, nil
-}
-
 // lock keeps other agents out until this process ends. It outwaits a reader's glance.
 func (s *store) lock() error {
 	for range 20 {

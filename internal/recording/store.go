@@ -27,13 +27,8 @@ func createStore(dir string, owner *Owner) (*store, error) {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, err
 	}
-	root, err := openRoot(dir)
+	s, err := openStore(dir, owner)
 	if err != nil {
-		return nil, err
-	}
-	s := &store{root: root, owner: owner}
-	if s.dir, err = root.Open("."); err != nil {
-		release(root)
 		return nil, err
 	}
 	if err := s.checkOurs(); err != nil {
@@ -42,6 +37,19 @@ func createStore(dir string, owner *Owner) (*store, error) {
 	}
 	if err := s.makeFolders(); err != nil {
 		_ = s.destroy() // the first error says more
+		return nil, err
+	}
+	return s, nil
+}
+
+func openStore(dir string, owner *Owner) (*store, error) {
+	root, err := openRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &store{root: root, owner: owner}
+	if s.dir, err = root.Open("."); err != nil {
+		release(root)
 		return nil, err
 	}
 	return s, nil

@@ -57,16 +57,7 @@ func CheckText(w io.Writer, c Check, color bool) error {
 }
 
 func (c Check) headline() string {
-	var problems int64
-	for _, f := range c.Findings {
-		if f.Severity == finding.Problem {
-			problems++
-		}
-	}
-	text := "No problems"
-	if problems > 0 {
-		text = unit.Count(problems, "problem", "problems")
-	}
+	text := problemsText(countProblems(c.Findings))
 	switch text += " on this host. Recording will "; {
 	case c.Unsupported != nil:
 		return text + "not work here."

@@ -97,11 +97,6 @@ func countProblems(findings []finding.Finding) (n int) {
 	return n
 }
 
-// states are in order of how much they need looking at.
-var states = []ledger.State{
-	ledger.StateQueued, ledger.StateBlocked, ledger.StateSlowClient, ledger.StateRunning, ledger.StateIdleInTransaction, ledger.StateIdle,
-}
-
 var stateStyles = map[ledger.State]style{
 	ledger.StateQueued: partStyles[ledger.Queue], ledger.StateBlocked: partStyles[ledger.Blocked],
 	ledger.StateSlowClient: partStyles[ledger.Client], ledger.StateRunning: partStyles[ledger.CPU],
@@ -115,7 +110,7 @@ func census(connections []Connection) string {
 		counts[c.State]++
 	}
 	var named []string
-	for _, state := range states {
+	for _, state := range ledger.States {
 		if counts[state] > 0 {
 			named = append(named, unit.Number(counts[state])+" "+string(state))
 		}

@@ -77,7 +77,7 @@ func connectionRows(connections []Connection) table {
 		}
 		return row{
 			key: strconv.FormatUint(c.Connection.ID, 10), text: columns.row(c) + "  " + sql, style: stateStyles[c.State],
-			weights: []int64{-int64(slices.Index(states, c.State)), int64(c.For)},
+			weights: []int64{-int64(slices.Index(ledger.States, c.State)), int64(c.For)},
 			details: func() (fields []field) {
 				for i, cell := range c.cells() {
 					fields = append(fields, field{connectionHeadings[i], cell})

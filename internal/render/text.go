@@ -44,11 +44,15 @@ func Text(w io.Writer, s *summary.Summary, findings []finding.Finding, o TextOpt
 	return err
 }
 
-func headline(s *summary.Summary, problems int) string {
-	text := "No problems"
-	if problems > 0 {
-		text = unit.Count(int64(problems), "problem", "problems")
+func problemsText(problems int) string {
+	if problems == 0 {
+		return "No problems"
 	}
+	return unit.Count(int64(problems), "problem", "problems")
+}
+
+func headline(s *summary.Summary, problems int) string {
+	text := problemsText(problems)
 	if d := s.Duration(); d > 0 {
 		text += " in " + unit.Duration(d)
 	}

@@ -2,28 +2,12 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/sqltime/sqltime/internal/ledger"
-	"github.com/sqltime/sqltime/internal/replay/guard"
-	"github.com/sqltime/sqltime/internal/unit"
-)
-
-const (
-	// The lanes' queues hold so much between them. Reading then waits until they are half empty.
-	mostQueued      = 8192
-	mostQueuedBytes = 32 << 20
-	// A statement that is sent this long after it was due is late.
-	lateAfter    = 200 * time.Millisecond
-	mostWarnings = 10
 )
 
 // Options say how to replay.
@@ -136,153 +120,19 @@ func (r *Replay) wakeAll() (running []link) {
 // stop gives running statements a moment to end, and then interrupts them.
 func (r *Replay) stop() {
 	r.wakeAll()
-	impatience := time.AfterFunc(time.Second, func() {
-		for _, l := range r.wakeAll() {
-			r.working.Go(l.interrupt)
-		}
-	})
-	r.working.Wait()
-	impatience.Stop()
-}
-
-func (r *Replay) newLane() *lane {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	l := &lane{Replay: r}
-	l.ready.L = &r.mu
-	if r.lanes = append(r.lanes, l); !r.fed {
-		r.working.Go(l.work)
+	ended := make(chan struct{})
+	go func() {
+		r.working.Wait()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-time.After(time.Second):
 	}
-	return l
-}
-
-// handOver ends the time of a lane's session on it. forced says that the session was not over.
-func (r *Replay) handOver(l *lane, forced bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	s := l.owner
-	s.lane, s.left = nil, make(chan struct{})
-	if l.queue = append(l.queue, step{left: s.left}); forced {
-		r.crowded++
+	var interrupting sync.WaitGroup
+	for _, l := range r.wakeAll() {
+		interrupting.Go(l.interrupt)
 	}
-}
-
-// enqueue gives a lane a job, which ends so far into the input.
-func (r *Replay) enqueue(l *lane, j *job, covers time.Duration) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.fed {
-		return
-	}
-	l.queue, j.session.left = append(l.queue, step{job: j, after: j.session.left}), nil
-	r.queued, r.queuedBytes, r.facts.Covers = r.queued+1, r.queuedBytes+j.size(), max(r.facts.Covers, covers)
-	l.ready.Signal()
-	if r.queued >= mostQueued || r.queuedBytes >= mostQueuedBytes {
-		r.room.Wait()
-	}
-}
-
-// take returns the lane's next step. It has none at the end, or at once if it is not to wait.
-func (l *lane) take(wait bool) (step, bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for wait && len(l.queue) == 0 && !l.fed {
-		l.ready.Wait()
-	}
-	if len(l.queue) == 0 || l.ctx.Err() != nil {
-		return step{}, false
-	}
-	next := l.queue[0]
-	l.queue[0], l.queue = step{}, l.queue[1:]
-	if next.job != nil {
-		l.queued, l.queuedBytes = l.queued-1, l.queuedBytes-next.job.size()
-	}
-	// A lane that runs dry may hold a lock that the others wait for, and needs its next statement read.
-	if l.queued <= mostQueued/2 && l.queuedBytes <= mostQueuedBytes/2 || len(l.queue) == 0 && l.queued < mostQueued {
-		l.room.Signal()
-	}
-	return next, true
-}
-
-func (l *lane) isOver() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.ctx.Err() != nil || l.fed && len(l.queue) == 0
-}
-
-func (r *Replay) opened(l *lane, link link, database string) *ledger.Connection {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.connections++
-	l.running = link
-	t := r.target
-	return &ledger.Connection{ID: r.connections, Protocol: t.dialect.Protocol(), Server: t.Address, User: t.User, Database: database, Opened: time.Now()}
-}
-
-func (r *Replay) closed(l *lane, c *ledger.Connection) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	info := *c
-	l.running, info.Closed = nil, time.Now()
-	r.sink.Connection(&info)
-}
-
-func (r *Replay) record(j *job, c *ledger.Connection, began time.Time, took time.Duration, rows ledger.Count, errorCode string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.sent++; !j.due.IsZero() {
-		behind := began.Sub(j.due)
-		if r.facts.Behind = max(r.facts.Behind, behind); behind > lateAfter {
-			r.late++
-		}
-	}
-	s := &r.statement
-	*s = ledger.Statement{
-		ID: uint64(r.sent), Kind: ledger.Execution, Side: ledger.ClientSide, Query: j.query, Connection: c,
-		Start: began, Monotonic: began.Sub(r.began), Total: took, Parts: ledger.Parts{ledger.Remote: took}, Measured: 1 << ledger.Remote,
-		RowsSent: rows, ErrorCode: errorCode, Tags: j.tags, Text: j.text, Params: j.params,
-	}
-	if errorCode != "" && r.ctx.Err() != nil { // we interrupted it
-		s.ErrorCode, s.Unfinished = "", true
-	}
-	r.sink.Statement(s)
-}
-
-func (r *Replay) skip(reason guard.Reason) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.facts.Skipped[string(reason)]++
-}
-
-func (r *Replay) warn(warning string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.warnings) < mostWarnings && !slices.Contains(r.warnings, warning) {
-		r.warnings = append(r.warnings, warning)
-	}
-}
-
-func (r *Replay) factsSoFar() ledger.Facts {
-	about := r.facts
-	about.Skipped = maps.Clone(about.Skipped)
-	f := ledger.Facts{Started: r.began, Ended: time.Now(), Sides: []ledger.Side{ledger.ClientSide}, Replay: &about, Warnings: slices.Clone(r.warnings)}
-	var reasons []string
-	var skipped int64
-	for _, reason := range slices.SortedFunc(maps.Keys(about.Skipped), func(a, b string) int {
-		return cmp.Or(cmp.Compare(about.Skipped[b], about.Skipped[a]), cmp.Compare(a, b))
-	}) {
-		reasons, skipped = append(reasons, reason+": "+unit.Number(about.Skipped[reason])), skipped+about.Skipped[reason]
-	}
-	if skipped > 0 {
-		f.Warnings = append(f.Warnings, fmt.Sprintf("%s skipped (%s)", unit.Count(skipped, "statement was", "statements were"), strings.Join(reasons, "; ")))
-	}
-	if r.late*100 > r.sent || about.Behind > 10*lateAfter {
-		f.Warnings = append(f.Warnings, fmt.Sprintf("the replay could not keep up: %s of its statements were late, by up to %s; "+
-			"the server is slower than the original, or --speed is too high", unit.Percent(r.late, r.sent), unit.Duration(about.Behind)))
-	}
-	if r.crowded > 0 {
-		f.Warnings = append(f.Warnings, fmt.Sprintf("the input had more than %d connections at once, so %s times one was closed early; "+
-			"raise the server's max_connections", r.target.lanes, unit.Number(r.crowded)))
-	}
-	return f
+	interrupting.Wait()
+	<-ended
 }

@@ -24,6 +24,7 @@ type Summary struct {
 	Profile    Profile  // of the traced processes, inside statements or not
 	Requests   Requests
 	Outside    Profile  // of the traced processes, outside any statement
+	Grouped    bool     // its statements came added up, and so without their waits and samples
 	Timeline   Timeline // only from a detailed Builder
 }
 
@@ -88,7 +89,7 @@ func (b *Builder) Statement(s *ledger.Statement) {
 	}
 	q.addTotals(s)
 	if q.Latency.add(s.Total, s.Calls()); s.Group != nil {
-		q.Latency.Max = max(q.Latency.Max, s.Group.Longest)
+		q.Latency.Max, b.summary.Grouped = max(q.Latency.Max, s.Group.Longest), true
 	}
 	if b.detailed {
 		q.Detail.add(s)

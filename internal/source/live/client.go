@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/sqltime/sqltime/internal/ledger"
@@ -13,38 +14,36 @@ import (
 
 // clientIO is IO for a socket that a traced process connected.
 func (t *tracker) clientIO(c *conn, e *probe.IOEvent, chunk *wire.Chunk) {
-	m, now := &c.mark, time.Duration(e.Header.At)
-	if m.At == 0 {
-		m.At = now
+	now := max(time.Duration(e.Header.At), c.mark.At)
+	if c.mark.At == 0 {
+		c.mark.At = now
 	}
-	now = max(now, m.At)
-	var remote time.Duration
 	switch arrived := time.Duration(e.Arrived); {
 	case e.Header.Kind == probe.Read && arrived != 0:
-		remote = min(max(arrived, m.At), now) - m.At
+		c.splitAt(arrived, now)
 	case e.Header.Kind != probe.Send, c.stalled, c.lastSend == 0 && c.busy():
 		// It was reading as the bytes came, or the server was not taking them, or it sends ahead of a reply.
-		remote = now - m.At
+		c.splitAt(now, now)
+	default:
+		c.splitAt(0, now)
 	}
-	m.Parts[ledger.Remote] += remote
-	m.Parts[ledger.Client] += now - m.At - remote
-	m.At = now
-	chunk.Arrived, chunk.Done = *m, *m
+	chunk.Arrived, chunk.Done = c.mark, c.mark
 	t.feed(c, e, chunk, probe.Send)
 }
 
 // catchUp brings a client's open statement up to a poll of its socket.
 func (c *conn) catchUp(unreadSince, now time.Duration) {
+	if c.mark.At != 0 && now >= c.mark.At {
+		c.splitAt(cmp.Or(unreadSince, now), now)
+	}
+}
+
+// splitAt moves the mark up to now. The time is the far side's until the turn, and the client's after it.
+func (c *conn) splitAt(turn, now time.Duration) {
 	m := &c.mark
-	if m.At == 0 || now < m.At {
-		return
-	}
-	remote := now - m.At
-	if unreadSince != 0 {
-		remote = min(max(unreadSince, m.At), now) - m.At
-	}
-	m.Parts[ledger.Remote] += remote
-	m.Parts[ledger.Client] += now - m.At - remote
+	turn = min(max(turn, m.At), now)
+	m.Parts[ledger.Remote] += turn - m.At
+	m.Parts[ledger.Client] += now - turn
 	m.At = now
 }
 

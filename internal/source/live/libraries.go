@@ -22,7 +22,8 @@ const (
 	// mostWatched bounds the processes that are rescanned, and that get uprobes of their own.
 	mostWatched = 256
 	mostFiles   = 10_000
-	everyone    = 0 // as a pid
+	longestHold = 250 * time.Millisecond // as in the kernel side
+	everyone    = 0                      // as a pid
 )
 
 // libraries puts uprobes on the code that traced processes load.
@@ -119,7 +120,7 @@ func (l *libraries) rescan() {
 
 // scan probes whatever a process has mapped that is not probed yet.
 func (l *libraries) scan(pid int) {
-	server := host.ServerOf(pid)
+	server, began := host.ServerOf(pid), time.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	// A backend has its postmaster's libraries, and there may be hundreds of new ones a second.
@@ -138,6 +139,9 @@ func (l *libraries) scan(pid int) {
 	}
 	for _, c := range code {
 		l.attach(c, pid, server != host.NoServer)
+	}
+	if l.ofCommand && time.Since(began) > longestHold {
+		l.warnings["probing a library took longer than the command may be held, so its first statements may be missing"] = true
 	}
 }
 

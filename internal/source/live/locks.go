@@ -78,6 +78,11 @@ func (t *tracker) noteLockWait(c *conn, e *probe.WaitEvent, wait span) {
 	if ok && waker.commits && c.process.server == host.MySQL {
 		holders = append(holders, t.otherCommitters(c, waker.socket, wait, woken)...)
 	}
+	// The leader may also have come later. Only a transaction, or a waiter in the same line, makes a brief wait a lock's.
+	mayHold := func(r release) bool { return r.since < r.by.from || r.waited.overlap(wait) > 0 }
+	if e.Wait == probe.WaitFutex && e.Futex == probe.FutexCondition && wait.to-wait.from < doubtfulLock && !slices.ContainsFunc(holders, mayHold) {
+		return
+	}
 	c.claimLock(wait, int(e.WakerTid), t.commonHead(holders, waker.socket, wait))
 }
 

@@ -156,6 +156,7 @@ func (s *Session) follow(ctx context.Context, tick func() error) error {
 		if now-lastTick >= tickEvery {
 			lastTick = now
 			s.setWallClock()
+			watchHeap()
 			s.tracker.flush(now)
 			if err := tick(); err != nil {
 				return err
@@ -207,6 +208,9 @@ func (s *Session) Facts() ledger.Facts {
 	}
 	f.Sides = s.tracker.sides
 	f.LostEvents, f.Warnings = s.probe.Lost(), s.libraries.allWarnings()
+	if !s.probe.Samples() {
+		f.Warnings = append(f.Warnings, "this kernel allows sampling only with CAP_SYS_ADMIN, so per-row-reads and the storms of syscalls and clock reads cannot be found")
+	}
 	if step := f.Ended.Round(0).Sub(f.Started) - f.Ended.Sub(f.Started); step.Abs() >= time.Second/2 {
 		f.Stepped = step
 		f.Warnings = append(f.Warnings, fmt.Sprintf("the wall clock was set by %s during the recording, which moves times of day but no duration", step.Round(time.Second)))
