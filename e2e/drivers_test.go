@@ -35,6 +35,7 @@ func countDriver(t *testing.T, run func(*testing.T, *lab.Server, lab.Transport) 
 }
 
 func TestGoDrivers(t *testing.T) {
+	t.Parallel()
 	countDriver(t, func(t *testing.T, s *lab.Server, over lab.Transport) (cipher string) {
 		options, parameter := "", "?"
 		if s.Flavor == lab.Postgres {
@@ -50,6 +51,7 @@ func TestGoDrivers(t *testing.T) {
 }
 
 func TestPythonDrivers(t *testing.T) {
+	t.Parallel()
 	script := must(bench.Script("marked.py"))(t)
 	countDriver(t, func(t *testing.T, s *lab.Server, over lab.Transport) string {
 		return must(lab.Output(exec.Command(filepath.Join(lab.ToolsDir(), "venv/bin/python"), script, string(s.Flavor), string(over),

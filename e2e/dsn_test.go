@@ -262,6 +262,7 @@ func TestDSNPreparedBeforeAttaching(t *testing.T) {
 }
 
 func TestDSNAccounts(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(t *testing.T, flavor lab.Flavor) {
 		s := startWatched(t, flavor)
 		c, home := connect(t, s, lab.TCP), scratch(t)
@@ -295,6 +296,7 @@ func TestDSNAccounts(t *testing.T) {
 }
 
 func TestDSNWithoutDigests(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(t *testing.T, flavor lab.Flavor) {
 		options, remedy := []string{"--performance-schema=OFF"}, "performance_schema=ON"
 		if flavor == lab.Postgres {

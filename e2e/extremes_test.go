@@ -45,6 +45,7 @@ func withBoth(t *testing.T, s *lab.Server, statements int, load func()) *report 
 }
 
 func TestFiveThousandConnections(t *testing.T) {
+	t.Parallel()
 	s := startWithJobs(t, lab.MariaDB, "--max-connections=6000")
 	var clients []*lab.Client
 	open := func() {
@@ -85,6 +86,7 @@ func TestAMillionDistinctQueries(t *testing.T) {
 }
 
 func TestA64MBStatement(t *testing.T) {
+	t.Parallel()
 	s := startWithJobs(t, lab.MariaDB)
 	c, text := connect(t, s, lab.TCP), "SELECT LENGTH('"+strings.Repeat("x", 64<<20)+"')"
 	report := withBoth(t, s, 2, func() { do(t, c, text, lab.PoolVictim) })

@@ -164,6 +164,7 @@ func TestAReusedPidIsNotTraced(t *testing.T) {
 
 // Each connection gets the last one's descriptor, and gives another text the same statement id.
 func TestAConnectionForEachStatement(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(t *testing.T, flavor lab.Flavor) {
 		s := startWithJobs(t, flavor)
 		each, mark, mode := map[bool]int{false: 1000, true: 5000}[full], "?", ""
@@ -200,6 +201,7 @@ func TestTwoRecordersOnOneServer(t *testing.T) {
 }
 
 func TestAServerRestartsCleanly(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(t *testing.T, flavor lab.Flavor) {
 		s := startWithJobs(t, flavor)
 		r := record(t, s.PID)

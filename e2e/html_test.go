@@ -83,6 +83,7 @@ func TestThePageOfIncidents(t *testing.T) {
 }
 
 func TestThePageKeepsTextAsText(t *testing.T) {
+	t.Parallel()
 	s := startWithJobs(t, lab.MariaDB)
 	r := record(t, s.PID)
 	_, _ = connect(t, s, lab.TCP).Time("SELECT 1 AS `" + hostile + "\n\xff` /*route='%3Cimg%20src=x%3E%0A%FF',request_id='%3C/script%3E'*/") // it may fail
@@ -108,6 +109,7 @@ func manyQueries(t *testing.T, last float64) string {
 }
 
 func TestThePagesOfManyQueries(t *testing.T) {
+	t.Parallel()
 	before, after := manyQueries(t, 0.0001), manyQueries(t, 2)
 	t.Run("report", func(t *testing.T) { contains(t, browse(t, "table4999x", "report", before).Text, "25 of 5,000") })
 	t.Run("diff", func(t *testing.T) {

@@ -39,6 +39,7 @@ func hasFifty(t *testing.T, input ...string) *report {
 }
 
 func TestRealSlowLogs(t *testing.T) {
+	t.Parallel()
 	eachMySQL(t, func(t *testing.T, flavor lab.Flavor) {
 		log, extra := filepath.Join(scratch(t), "slow.log"), "--log-slow-verbosity=query_plan,explain"
 		if flavor == lab.MySQL {

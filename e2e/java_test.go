@@ -12,6 +12,7 @@ import (
 )
 
 func TestJavaDrivers(t *testing.T) {
+	t.Parallel()
 	source := must(bench.Script("Marked.java"))(t)
 	countDriver(t, func(t *testing.T, s *lab.Server, over lab.Transport) string {
 		jar, url := "mariadb-java-client", "jdbc:mariadb://%s/%s?useServerPrepStmts=true&trustServerCertificate=true&useSsl=%t"

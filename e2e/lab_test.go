@@ -18,6 +18,7 @@ func askCipher(flavor lab.Flavor) string {
 
 // The tests of TLS would pass without it if the lab's connections were not what they claim to be.
 func TestOnlyTLSIsEncrypted(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(t *testing.T, flavor lab.Flavor) {
 		s := start(t, flavor)
 		check(t, s.CreateJobs())

@@ -49,11 +49,11 @@ func TestHealthyLoadGivesNoProblem(t *testing.T) {
 		s := must(memory.Start(lab.Config{Flavor: flavor}))(t)
 		t.Cleanup(s.Close)
 		must(lab.Output(s.Sysbench("oltp_read_write", "prepare")))(t)
-		r := record(t, s.PID)
-		sysbench(t, s, "oltp_read_write", "--threads=4", "--rate=50", "--time=60")
+		r, seconds := record(t, s.PID), map[bool]int{false: 15, true: 60}[full]
+		sysbench(t, s, "oltp_read_write", "--threads=4", "--rate=50", "--time="+strconv.Itoa(seconds))
 		report := r.stop(t)
 		report.noProblem(t)
-		if report.Statements < 20_000 {
+		if report.Statements < 333*seconds {
 			t.Errorf("only %d statements", report.Statements)
 		}
 	})

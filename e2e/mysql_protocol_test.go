@@ -16,6 +16,7 @@ import (
 )
 
 func TestMySQLProtocol(t *testing.T) {
+	t.Parallel()
 	eachMySQL(t, func(t *testing.T, flavor lab.Flavor) {
 		s := start(t, flavor)
 		check(t, s.CreateJobs())
@@ -106,6 +107,7 @@ func TestQueryAttributes(t *testing.T) {
 }
 
 func TestLiteralsAndPasswords(t *testing.T) {
+	t.Parallel()
 	s := start(t, lab.MariaDB)
 	for _, keep := range []bool{false, true} {
 		t.Run("keep "+strconv.FormatBool(keep), func(t *testing.T) {

@@ -45,6 +45,7 @@ func (r *recorder) stopChild(t *testing.T) *report {
 func parentOf(t *testing.T, pid int) int { return must(must(procfs.NewProc(pid))(t).Stat())(t).PPID }
 
 func TestDiscoveryInAPidNamespace(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(t *testing.T, flavor lab.Flavor) {
 		// The server is pid 1 of the namespace, and sqltime joins it there.
 		s := startWith(t, lab.Config{Flavor: flavor, Wrapper: ownPids})

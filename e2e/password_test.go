@@ -48,6 +48,7 @@ func logsIn(t *testing.T, driver, password string, dsn func(password string) str
 }
 
 func TestPostgresPasswords(t *testing.T) {
+	t.Parallel()
 	s := start(t, lab.Postgres)
 	methods := []struct{ name, storedAs string }{{"password", "scram-sha-256"}, {"md5", "md5"}, {"scram-sha-256", "scram-sha-256"}}
 	var rules string
@@ -80,6 +81,7 @@ func TestPostgresPasswords(t *testing.T) {
 }
 
 func TestMySQLPasswords(t *testing.T) {
+	t.Parallel()
 	eachMySQL(t, func(t *testing.T, flavor lab.Flavor) {
 		s := start(t, flavor)
 		// Over TLS or a Unix socket, MySQL's methods send the password as it is.

@@ -19,6 +19,7 @@ func withCapabilities(more ...string) []string {
 }
 
 func TestCapabilitiesDoInPlaceOfRoot(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(t *testing.T, flavor lab.Flavor) {
 		s := startWithJobs(t, flavor)
 		run := func(prefix []string) *report {

@@ -152,6 +152,7 @@ func TestUnderSudo(t *testing.T) {
 }
 
 func TestMaxSizeStopsTheRecording(t *testing.T) {
+	t.Parallel()
 	s := startForSysbench(t, lab.MariaDB)
 	r := record(t, s.PID, "--max-size", "50k")
 	load := must(lab.Spawn(s.Sysbench("oltp_point_select", "--time=60", "run")))(t)
@@ -175,6 +176,7 @@ func terminal(t *testing.T, command string) (tmux func(args ...string) string) {
 }
 
 func TestOnATerminal(t *testing.T) {
+	t.Parallel()
 	s := start(t, lab.MariaDB)
 	for environment, colored := range map[string]bool{"NO_COLOR=": true, "NO_COLOR=1": false} {
 		tmux := terminal(t, fmt.Sprintf("trap : INT; %s %s record -p %d", environment, binary, s.PID))

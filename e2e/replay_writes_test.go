@@ -102,6 +102,7 @@ func TestReplayChangesNothingInPostgres(t *testing.T) {
 }
 
 func TestReplayWritesOnlyWhenAllowed(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(t *testing.T, flavor lab.Flavor) {
 		s := startWithJobs(t, flavor)
 		log := writeLog(t, flavor, inOrder("BEGIN", "DELETE FROM jobs WHERE c1 < 10", "COMMIT", "BEGIN", "DELETE FROM jobs", "ROLLBACK")...)

@@ -16,6 +16,7 @@ import (
 )
 
 func TestReplicationIsNotStatements(t *testing.T) {
+	t.Parallel()
 	t.Run("mariadb", func(t *testing.T) {
 		s := start(t, lab.MariaDB, "--log-bin=binlog", "--server-id=1")
 		replicate(t, s, func(dir string) *exec.Cmd {

@@ -109,6 +109,7 @@ func TestRunForwardsSignals(t *testing.T) {
 }
 
 func TestCtrlCReachesTheCommandOnce(t *testing.T) {
+	t.Parallel()
 	const script = `trap "echo caught" INT; echo ready; read -t 1; sleep 1; read -t 1; echo done`
 	tmux := terminal(t, fmt.Sprintf("trap : INT; %s run -- bash -c '%s'", binary, script))
 	screen := func() string { return tmux("capture-pane", "-p") }

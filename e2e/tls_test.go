@@ -12,6 +12,7 @@ import (
 )
 
 func TestLibsslThatCannotBeProbed(t *testing.T) {
+	t.Parallel()
 	// As sstrip leaves it: the loader needs no section headers, but the symbol tables are found through them.
 	library := must(os.ReadFile(systemLibssl(t)))(t)
 	clear(library[0x28:0x30]) // e_shoff

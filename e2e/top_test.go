@@ -194,6 +194,7 @@ func TestTopLive(t *testing.T) {
 }
 
 func TestTopRestoresTheTerminal(t *testing.T) {
+	t.Parallel()
 	s := start(t, lab.MariaDB)
 	for _, way := range []string{"Ctrl-C", "SIGTERM", "the server exits"} {
 		t.Run(way, func(t *testing.T) {

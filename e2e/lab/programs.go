@@ -2,6 +2,7 @@ package lab
 
 import (
 	"embed"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,8 +38,12 @@ func (l *Lab) Script(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(l.Dir, name)
-	return path, os.WriteFile(path, source, 0o644)
+	dir, err := os.MkdirTemp(l.Dir, "script-")
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, name)
+	return path, errors.Join(os.Chmod(dir, 0o755), os.WriteFile(path, source, 0o644))
 }
 
 // The cache's query with the clock read twice for each row, and with the time bound once.
