@@ -61,12 +61,15 @@ func (o Reading) Read(dir string, sink ledger.Sink) (ledger.Facts, error) {
 
 // listSegments lists again if the agent has meanwhile deleted some.
 func listSegments(root *os.Root) (m manifest, live []span, err error) {
-	for before := int64(-1); ; before = m.segments().first {
-		if m, err = readManifest(root); err != nil || m.segments().first == before {
+	for {
+		if m, err = readManifest(root); err != nil {
+			return m, nil, err
+		}
+		if live, err = liveSpans(root, m.segments()); err != nil || m.Rolling == nil {
 			return m, live, err
 		}
-		if live, err = liveSpans(root, m.segments()); err != nil {
-			return m, nil, err
+		if later, err := readManifest(root); err != nil || later.segments().first == m.segments().first {
+			return m, live, err
 		}
 	}
 }
