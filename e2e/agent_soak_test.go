@@ -52,7 +52,7 @@ func TestASoakOfTheAgent(t *testing.T) {
 	t.Parallel()
 	soaking.Wait()
 
-	a.awaitStatements(t, ran)
+	time.Sleep(3 * time.Second)
 	counted, lost := a.metric(t, "sqltime_statements_total"), a.metric(t, "sqltime_(?:lost_events|export_dropped)_total.*")
 	check(t, a.Interrupt())
 	if stored := reportOf(t, address).Statements; int(counted) != ran || stored != ran || lost > 0 {

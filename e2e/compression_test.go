@@ -59,7 +59,6 @@ func (c console) ask(t *testing.T, statement string, pause time.Duration, rows i
 var compressible = "SELECT c2 FROM jobs WHERE c1 = 7 AND '" + strings.Repeat("padding ", 40) + "' <> ''"
 
 func TestCompression(t *testing.T) {
-	t.Parallel()
 	eachMySQL(t, func(t *testing.T, flavor lab.Flavor) {
 		s := start(t, flavor)
 		check(t, s.CreateJobs())

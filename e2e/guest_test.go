@@ -87,7 +87,7 @@ func TestGuestCheck(t *testing.T) {
 	}
 }
 
-// guestPoolIncident takes the server's options, a prefix for sqltime and the victim. The wall clock goes back
+// guestPoolIncident takes the server's options, a prefix for sqltime and the victim. The wall clock goes forward
 // an hour in the middle. The clients log in while the pool is free, and get
 // their statements later through pipes, so that it is the victim that waits and not a login.
 const guestPoolIncident = `
@@ -117,7 +117,8 @@ const guestPoolIncident = `
 		sleep 0.3
 	done
 	echo '%s;' >/tmp/in4
-	date -s '-1 hour'
+	sleep 1.5
+	date -s '+1 hour'
 	for pid in "${clients[@]}"; do wait $pid; done
 	kill -TERM $recorder
 	wait $recorder
@@ -139,7 +140,7 @@ func TestGuestPoolQueue(t *testing.T) {
 			t.Log(f.Evidence)
 			contains(t, f.Evidence, "`do sleep(?)`")
 			r.counts(t, 4)
-			contains(t, r.text, "the wall clock was set by -1h", "sampling only with CAP_SYS_ADMIN")
+			contains(t, r.text, "the wall clock was set by 1h", "sampling only with CAP_SYS_ADMIN")
 			sleeps, text := r.query(t, "do sleep"), g.file(t, "report.txt")
 			if sleeps.MaxSeconds > 60 || victim.MaxSeconds > 60 || !regexp.MustCompile(`^\d problems? in [\d.]+ s,`).MatchString(text) {
 				t.Errorf("the step of the clock shows in a duration: %s", text)

@@ -97,7 +97,9 @@ func (t *tracker) Socket(e *probe.SocketEvent) {
 		c = t.open(e)
 	}
 	c.polled = time.Duration(e.Header.At)
-	t.checkSeq(c, e.SocketSeq)
+	if t.showsLoss(e.SocketSeq, c.seq) {
+		t.checkSeq(c, e.SocketSeq)
+	}
 	t.setGroup(c, e.Group)
 	c.glance = glance{time.Duration(e.Arrived), time.Duration(e.LastArrival), e.Awaited, e.BackedUp}
 	switch {

@@ -44,13 +44,14 @@ type Options struct {
 
 // Session is a recording in progress.
 type Session struct {
-	probe     *probe.Probe
-	options   probe.Options
-	libraries *libraries
-	tracker   *tracker
-	command   string
-	targets   []*host.Handle
-	facts     ledger.Facts
+	probe      *probe.Probe
+	options    probe.Options
+	libraries  *libraries
+	tracker    *tracker
+	command    string
+	targets    []*host.Handle
+	facts      ledger.Facts
+	lostAtPoll int64
 }
 
 // Attach starts tracing. Statements go to the sink during Run.
@@ -171,6 +172,7 @@ func (s *Session) pollSockets() error {
 	if err := s.probe.PollSockets(); err != nil {
 		return err
 	}
+	s.tracker.noLoss, s.lostAtPoll = s.probe.Lost() == s.lostAtPoll, lost
 	if s.drainAll() && s.probe.Lost() == lost {
 		s.tracker.sweep(began)
 	}
@@ -190,7 +192,7 @@ func (s *Session) drainAll() bool {
 // stop polls sockets before threads, so that a queued request is matched with holders that are still running.
 func (s *Session) stop() error {
 	s.drainAll()
-	s.tracker.stopping = true
+	s.tracker.stopping, s.tracker.noLoss = true, s.probe.Lost() == s.lostAtPoll
 	err := s.probe.PollSockets()
 	s.drainAll()
 	err = errors.Join(err, s.probe.End())

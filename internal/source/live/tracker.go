@@ -21,6 +21,7 @@ type tracker struct {
 	began    time.Duration // when recording did
 	wallZero time.Time     // the wall-clock time at which the monotonic clock read zero
 	stopping bool
+	noLoss   bool     // no event has been lost since the poll before the latest
 	toMute   []uint64 // sockets, for the session to pass to the probe
 	sides    []ledger.Side
 
@@ -159,6 +160,10 @@ func (t *tracker) lose(c *conn) {
 	c.connected, c.nextSeq, c.hold = 0, 0, hold{}
 }
 
+// showsLoss judges the sequence number in a poll. A poll races with the thread that it looks at, and can come just
+// before or after an event that it has or has not counted.
+func (t *tracker) showsLoss(polled, seen uint32) bool { return int32(polled-seen) > 0 && !t.noLoss }
+
 // checkSeq drops what is open on a connection if any of its events were lost.
 func (t *tracker) checkSeq(c *conn, seq uint32) {
 	if seq == c.seq || c.muted {
@@ -177,7 +182,7 @@ func (t *tracker) Thread(e *probe.ThreadEvent) {
 	if th == nil {
 		return
 	}
-	if e.ThreadSeq != th.seq {
+	if e.ThreadSeq != th.seq && (e.Header.Kind != probe.Polled || t.stopping || t.showsLoss(e.ThreadSeq, th.seq)) {
 		th.leave(false)
 	}
 	now := reading{time.Duration(e.Header.At), e.Clocks}

@@ -156,3 +156,19 @@ func TestPartsAlwaysAddUp(t *testing.T) {
 		s.checkSums(t)
 	})
 }
+
+// A poll reads a socket's count of events, and the thread adds to it, a moment before either sends its own.
+func TestAPollThatRacesWithAReplyLosesNothing(t *testing.T) {
+	for _, skew := range []uint32{1, ^uint32(0)} {
+		s := newStage()
+		s.noLoss = true
+		s.read(1, 1, lead{}, "do 1")
+		s.socketSeq[1] += skew
+		s.pollSocket(1, 0)
+		s.socketSeq[1] -= skew
+		s.pass(ms)
+		if s.reply(1, 1); len(s.statements) != 1 {
+			t.Errorf("%d statements", len(s.statements))
+		}
+	}
+}
