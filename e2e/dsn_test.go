@@ -190,11 +190,12 @@ func TestDSNUnderLoad(t *testing.T) {
 		c, done := connect(t, s, lab.TCP), make(chan struct{})
 		var load sync.WaitGroup
 		load.Go(func() {
-			for {
+			// A shorter pause would be kept only while the CPUs are busy, and so bunch calls at the recording's edges.
+			for ticks := time.Tick(2 * time.Millisecond); ; {
 				select {
 				case <-done:
 					return
-				case <-time.After(200 * time.Microsecond):
+				case <-ticks:
 					_, _ = c.Time("SELECT name FROM items WHERE id = 1") // a failure shows as a missing figure
 				}
 			}
