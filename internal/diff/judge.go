@@ -191,7 +191,12 @@ func scatterAround(shift float64, trials []trial, of func(trial) estimate) float
 		needed[i] = off*off - of(t).variance
 	}
 	slices.Sort(needed)
-	return math.Sqrt(max(needed[(len(needed)-1)/2], 0))
+	middle := (len(needed) - 1) / 2
+	// Among many, only what is beyond chance counts, or that alone would hide small changes in the busiest queries.
+	if len(needed) >= manyQueries {
+		middle -= int(math.Sqrt(float64(len(needed))))
+	}
+	return math.Sqrt(max(needed[middle], 0))
 }
 
 // median sorts its argument.
