@@ -310,10 +310,12 @@ func TestDSNWithoutDigests(t *testing.T) {
 }
 
 func TestDSNRestart(t *testing.T) {
+	t.Parallel()
 	s := startWatched(t, lab.MariaDB)
 	// Recording a server ends when it does, so record another.
 	r := record(t, start(t, lab.MariaDB).PID, "--dsn", watcherURL(s))
-	time.Sleep(2 * time.Second)
+	// Uptimes are in whole seconds, so two starts must be over three apart to be told from one.
+	time.Sleep(3500 * time.Millisecond)
 	check(t, s.Shutdown())
 	check(t, s.Launch(lab.Config{Flavor: s.Flavor, Options: []string{"--performance-schema=ON"}}))
 	r.stop(t).warns(t, "restarted during the recording")
