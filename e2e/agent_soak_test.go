@@ -8,8 +8,6 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"slices"
-	"strconv"
-	"sync"
 	"testing"
 	"time"
 
@@ -18,12 +16,11 @@ import (
 
 var soakFor = flag.Duration("soak", 30*time.Minute, "how long the agent's soak lasts")
 
-// The soak goes on beside the other tests, and is judged after them. Its server has its data in memory and the
-// highest priority, so that their load is no true problem of its own.
+// The soak runs alone, with its data in memory: another test's load, or a shared disk, would be a true problem.
 func TestASoakOfTheAgent(t *testing.T) {
 	memory := must(lab.NewIn("/dev/shm"))(t)
 	t.Cleanup(func() { check(t, memory.Close()) })
-	s := must(memory.Start(lab.Config{Flavor: lab.MariaDB, Wrapper: []string{"nice", "-n", "-20"}}))(t)
+	s := must(memory.Start(lab.Config{Flavor: lab.MariaDB}))(t)
 	t.Cleanup(s.Close)
 	must(lab.Output(s.Sysbench("oltp_read_write", "prepare")))(t)
 	clickhouse := must(memory.StartClickHouse())(t)
@@ -35,22 +32,11 @@ func TestASoakOfTheAgent(t *testing.T) {
 
 	var ran int
 	var scrapes []string
-	var soaking sync.WaitGroup
-	soaking.Go(func() {
-		// Each round has new connections and prepared statements.
-		for began := time.Now(); time.Since(began) < *soakFor; {
-			output, err := lab.Output(s.Sysbench("oltp_read_write", "--rate=20", "--time=20", "run"))
-			scrape, scrapeErr := lab.Fetch("http://"+a.address+"/metrics", "")
-			if err != nil || scrapeErr != nil {
-				t.Error(err, scrapeErr)
-				return
-			}
-			n, _ := strconv.Atoi(regexp.MustCompile(`queries:\s+(\d+)`).FindStringSubmatch(output)[1])
-			ran, scrapes = ran+n, append(scrapes, scrape)
-		}
-	})
-	t.Parallel()
-	soaking.Wait()
+	// Each round has new connections and prepared statements.
+	for began := time.Now(); time.Since(began) < *soakFor; {
+		ran += sysbench(t, s, "oltp_read_write", "--rate=20", "--time=20")
+		scrapes = append(scrapes, a.metrics(t))
+	}
 
 	time.Sleep(3 * time.Second)
 	counted, lost := a.metric(t, "sqltime_statements_total"), a.metric(t, "sqltime_(?:lost_events|export_dropped)_total.*")
