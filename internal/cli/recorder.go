@@ -58,7 +58,7 @@ func (f *recorderFlags) start(o live.Options) (*recorder, error) {
 		return nil, errors.Join(err, r.writer.Discard())
 	}
 	if r.watch != nil {
-		r.watch.Begin()
+		r.watch.Begin(r.session.Facts().Started)
 	}
 	return r, nil
 }

@@ -32,10 +32,10 @@ func NewWatch(dsn *DSN) *Watch { return &Watch{Client: Open(dsn), done: make(cha
 
 // Begin takes the first reading. If the server is slow to answer, Begin returns and the reading goes on: a full
 // pool may well clear before the recording ends.
-func (w *Watch) Begin() {
+func (w *Watch) Begin(recordingBegan time.Time) {
 	var ctx context.Context
 	ctx, w.cancel = context.WithCancel(context.Background())
-	w.began = time.Now()
+	w.began = recordingBegan
 	go func() {
 		defer close(w.done)
 		if w.settings, w.err = w.engine.settings(ctx, w.ask); w.err == nil {

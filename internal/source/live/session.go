@@ -75,14 +75,16 @@ func Attach(o Options, sink ledger.Sink) (*Session, error) {
 	s.options = probe.Options{PIDs: o.PIDs, OwnChildren: o.Command != "", Syscalls: o.Syscalls}
 	var err error
 	if s.probe, err = probe.Attach(s.options); err == nil {
+		s.facts.Started = time.Now() // statements count from here, while a large server's libraries are still being probed
 		s.libraries, err = watchLibraries(s.probe, o)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", subject, err), s.Close())
 	}
 	// Loading leaves much garbage, and recording almost none.
-	runtime.GC()
-	s.facts.Started = time.Now()
+	if runtime.GC(); o.Command != "" {
+		s.facts.Started = time.Now()
+	}
 	s.tracker = newTracker(sink, o, ps, probe.Now())
 	s.tracker.samplePeriod = s.options.SamplePeriod(false)
 	s.setWallClock()
