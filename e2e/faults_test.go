@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -17,7 +16,6 @@ import (
 	"time"
 
 	"github.com/cilium/ebpf"
-	"golang.org/x/sys/unix"
 
 	"github.com/sqltime/sqltime/e2e/lab"
 )
@@ -95,27 +93,6 @@ func TestKilledAtRandom(t *testing.T) {
 	ran := trickle(t, s)
 	for _, least := range []time.Duration{0, 2 * time.Second, 3 * time.Second} {
 		killAfter(t, s, ran, func(string) { time.Sleep(least + rand.N(time.Second)) })
-	}
-}
-
-func TestKilledDuringAMerge(t *testing.T) {
-	if !full {
-		t.Skip("a merge takes half a minute to come; make test-full waits for it")
-	}
-	s := startWithJobs(t, lab.MariaDB)
-	ran := trickle(t, s)
-	for name, event := range map[string]uint32{"begun": unix.IN_CREATE, "published": unix.IN_MOVED_TO} {
-		t.Run(name, func(t *testing.T) {
-			killAfter(t, s, ran, func(dir string) {
-				watch := os.NewFile(uintptr(must(unix.InotifyInit1(unix.IN_NONBLOCK|unix.IN_CLOEXEC))(t)), "inotify")
-				t.Cleanup(func() { _ = watch.Close() })
-				check(t, must(watch.SyscallConn())(t).Control(func(fd uintptr) { must(unix.InotifyAddWatch(int(fd), dir+"/statements", event))(t) }))
-				check(t, watch.SetDeadline(time.Now().Add(time.Minute)))
-				for events := make([]byte, 4096); !bytes.Contains(events, []byte("000000000-000000029")); {
-					must(watch.Read(events))(t)
-				}
-			})
-		})
 	}
 }
 

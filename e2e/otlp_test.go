@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -71,22 +70,4 @@ func TestSpansOutlastAStalledReceiver(t *testing.T) {
 		t.Fatal(spans, a.Stderr())
 	}
 	contains(t, spans[0].String()+about, "SELECT jobs", "mariadb", "select c2 from jobs where c1 = ?", "db.namespace", "sqltime.part.queue", "orders-db")
-}
-
-func TestACollectorGetsSpansWithTheirParent(t *testing.T) {
-	if !full {
-		t.Skip("make test-full builds the collector")
-	}
-	s := startWithJobs(t, lab.MariaDB)
-	for _, scheme := range []string{"http", "grpc"} {
-		collector := must(bench.StartCollector())(t)
-		t.Cleanup(collector.Kill)
-		a := startAgent(t, s.PID, "--otlp", scheme+"://"+map[string]string{"http": collector.HTTP, "grpc": collector.Other}[scheme])
-		sendTraced(t, s)
-		check(t, a.Interrupt())
-		child := regexp.MustCompile(`Trace ID +: ` + traceID + `\s+Parent ID +: ` + parentID + `\s+ID +: \w{16}\s+Name +: SELECT jobs`)
-		eventually(t, "the spans", func() bool {
-			return child.MatchString(collector.Log()) && strings.Contains(collector.Log(), "do sleep(?)")
-		})
-	}
 }

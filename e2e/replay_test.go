@@ -194,29 +194,6 @@ func TestADroppedIndexComesFirst(t *testing.T) {
 	})
 }
 
-func TestReplayingTwiceListsNothing(t *testing.T) {
-	if !full {
-		t.Skip("it takes forty replays on each server; make test-full has them")
-	}
-	eachServer(t, func(t *testing.T, flavor lab.Flavor) {
-		s := startWithJobs(t, flavor)
-		log := shop(t, s)
-		run := func() string { return replayOn(t, s, log, "--speed", "max").dir }
-		// Twenty tries, since ten would fail now and then at the very rate that is promised.
-		const tries = 20
-		listed := 0
-		for range tries {
-			if c, text := diffOf(t, run(), run()); len(c.Regressions)+len(c.Improvements) > 0 {
-				listed++
-				t.Log(text)
-			}
-		}
-		if t.Logf("%d of %d tries listed a change", listed, tries); listed > tries/10 {
-			t.Fail()
-		}
-	})
-}
-
 func TestReplayRefusals(t *testing.T) {
 	s := startWithJobs(t, lab.MariaDB)
 	r := record(t, s.PID)

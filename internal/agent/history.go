@@ -11,7 +11,8 @@ import (
 const mostLapses = 200
 
 // history makes one set of facts out of many sessions, in this run and earlier ones. It is a ledger.Sink for the
-// sake of the ids.
+// sake of the ids: the recording counts them too, but only once it has written them, which is too late for the next
+// session.
 type history struct {
 	ledger.Tee
 	facts                    ledger.Facts

@@ -143,7 +143,7 @@ func TestLongFormsKeepDistinctIDs(t *testing.T) {
 	table := NewTable()
 	columns := "select " + strings.Repeat("größe, ", 3000)
 	a, b := table.Query([]byte(columns+"a"), mysql), table.Query([]byte(columns+"b"), mysql)
-	if a.ID == b.ID || a.SQL != b.SQL || len(a.SQL) > maxSQL || !utf8.ValidString(a.SQL) || !strings.HasSuffix(a.SQL, ellipsis) {
+	if a.ID == b.ID || a.SQL != b.SQL || len(a.SQL) > maxSQL || !utf8.ValidString(a.SQL) || !strings.HasSuffix(a.SQL, CutMark) {
 		t.Errorf("got ids %s and %s, and %d bytes ending in %q", a.ID, b.ID, len(a.SQL), a.SQL[len(a.SQL)-20:])
 	}
 	if table.Query([]byte(columns+"a"), mysql) != a {

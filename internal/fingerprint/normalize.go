@@ -2,10 +2,11 @@ package fingerprint
 
 import "bytes"
 
-const (
-	ellipsis   = " ..."
-	maxScratch = 1 << 20 // one huge statement must not pin its buffers for good
-)
+// CutMark ends a normal form that is only of a statement's start.
+const CutMark = " ..."
+
+// maxScratch keeps one huge statement from pinning its buffers for good.
+const maxScratch = 1 << 20
 
 // A reading is one way in which the server may have understood backslashes. It depends on session state that we
 // often have not seen, and under the wrong one the insides of strings look like SQL.

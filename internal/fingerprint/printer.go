@@ -325,7 +325,7 @@ func (p *printer) finish(cut bool) []byte {
 		p.out = append(p.out, "(empty)"...)
 	}
 	if cut {
-		p.out = append(p.out, ellipsis...)
+		p.out = append(p.out, CutMark...)
 	}
 	return p.out
 }

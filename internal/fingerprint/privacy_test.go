@@ -103,7 +103,7 @@ func FuzzQuery(f *testing.F) {
 		if strings.Contains(sql, "'") && !strings.ContainsAny(sql, "`\"") {
 			t.Fatalf("a quote survived in %q", sql)
 		}
-		if o.Cut && !strings.HasSuffix(sql, ellipsis) {
+		if o.Cut && !strings.HasSuffix(sql, CutMark) {
 			t.Fatalf("%q does not show that it was cut", sql)
 		}
 		if fresh := normal(string(text), o); fresh != sql {

@@ -101,11 +101,11 @@ func (t *Table) longQuery(form []byte) *ledger.Query {
 	if q, ok := t.queries[string(sum[:])]; ok {
 		return q
 	}
-	end := maxSQL - len(ellipsis)
+	end := maxSQL - len(CutMark)
 	for !utf8.RuneStart(form[end]) || form[end-1] == ' ' && end > maxSQL/2 {
 		end--
 	}
-	return t.add(string(sum[:]), string(form[:end])+ellipsis, sum)
+	return t.add(string(sum[:]), string(form[:end])+CutMark, sum)
 }
 
 func (t *Table) add(key, sql string, sum [sha256.Size]byte) *ledger.Query {

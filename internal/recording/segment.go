@@ -59,12 +59,16 @@ func (s *segment) open(table string) error {
 	return nil
 }
 
+func openFooter(f *os.File, size int64) (*parquet.File, error) {
+	return parquet.OpenFile(f, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+}
+
 func openParquet(f *os.File, size int64, name string) (file *parquet.File, err error) {
 	defer recoverTo(&err)
 	if err := verifyChecksum(f, size); err != nil {
 		return nil, err
 	}
-	if file, err = parquet.OpenFile(f, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true)); err != nil {
+	if file, err = openFooter(f, size); err != nil {
 		return nil, err
 	}
 	if written, _ := file.Lookup(nameKey); written != name {
@@ -76,7 +80,7 @@ func openParquet(f *os.File, size int64, name string) (file *parquet.File, err e
 // startsIn returns the range of times in which a file's statements began, without reading them.
 func startsIn(f *os.File, size int64) (rows int64, first, last time.Time, err error) {
 	defer recoverTo(&err)
-	file, err := parquet.OpenFile(f, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	file, err := openFooter(f, size)
 	if err != nil {
 		return 0, first, last, err
 	}

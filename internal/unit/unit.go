@@ -1,10 +1,11 @@
-// Package unit writes quantities for people, the same way in every finding and report.
+// Package unit writes quantities and texts for people, the same way in every finding and report.
 package unit
 
 import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -71,3 +72,9 @@ func Count(n int64, one, many string) string {
 
 // Bytes writes a size: "8.4 MB".
 func Bytes(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }
+
+// Clip cuts text to about so many bytes of valid UTF-8. Protobuf and Prometheus refuse a whole batch for one string
+// that is not.
+func Clip(text string, most int) string {
+	return strings.ToValidUTF8(text[:min(len(text), most)], "\uFFFD")
+}

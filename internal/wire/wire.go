@@ -7,6 +7,12 @@ import "github.com/sqltime/sqltime/internal/ledger"
 // MaxText is the most of a statement's text that a decoder keeps.
 const MaxText = 64 << 10
 
+// MaxRequest is the most of a request that a decoder keeps: the text, with its names, types or attributes.
+const MaxRequest = MaxText + 8<<10
+
+// MaxFailures is how many turns of an untrusted connection may be unreadable before it counts as foreign.
+const MaxFailures = 64
+
 // Chunk is the next run of bytes in one direction: one read, one send or one segment. Only its start and its
 // end may have been copied. A chunk and its slices are valid only during the call that receives it.
 type Chunk struct {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sqltime/sqltime/internal/finding"
 	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/unit"
 )
 
 const longestSQL = 300
@@ -96,7 +97,7 @@ func (m *Metrics) samples() (s samples) {
 	s.add(queryInfo, 1, "other", "(other queries)")
 	for id, t := range m.labels.own {
 		s.addTally(byQuery, t, id)
-		s.add(queryInfo, 1, id, strings.ToValidUTF8(t.query.SQL[:min(len(t.query.SQL), longestSQL)], "\uFFFD"))
+		s.add(queryInfo, 1, id, unit.Clip(t.query.SQL, longestSQL))
 	}
 	s.addFindings(m.findings)
 	s.addStatus(&m.status)

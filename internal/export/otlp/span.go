@@ -12,6 +12,7 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 
 	"github.com/sqltime/sqltime/internal/ledger"
+	"github.com/sqltime/sqltime/internal/unit"
 )
 
 const longestText = 4096
@@ -77,7 +78,7 @@ func newSpan(s *ledger.Statement, p parent, host, system string) *tracepb.Span {
 // summarize gives a normal form's verb and its first table, such as "SELECT jobs". A label stays as it is.
 func summarize(sql string) string {
 	if strings.HasPrefix(sql, "(") && !strings.HasPrefix(sql, "(select") {
-		return clean(sql[:strings.IndexByte(sql+")", ')')], 254) + ")"
+		return unit.Clip(sql[:strings.IndexByte(sql+")", ')')], 254) + ")"
 	}
 	verb, previous, depth := "", "", 0
 	for word := range strings.FieldsSeq(sql) {
@@ -85,16 +86,11 @@ func summarize(sql string) string {
 			verb = strings.ToUpper(strings.Trim(word, "("))
 		}
 		if table, _, _ := strings.Cut(word, "("); depth == 0 && table != "" && (previous == "from" || previous == "into" || previous == "update" && verb == "UPDATE") {
-			return clean(verb+" "+strings.TrimRight(table, ",;"), 255)
+			return unit.Clip(verb+" "+strings.TrimRight(table, ",;"), 255)
 		}
 		previous, depth = word, depth+strings.Count(word, "(")-strings.Count(word, ")")
 	}
-	return clean(verb, 255)
-}
-
-// clean makes text fit for protobuf, which refuses a whole batch for one string that is not UTF-8.
-func clean(text string, most int) string {
-	return strings.ToValidUTF8(text[:min(len(text), most)], "\uFFFD")
+	return unit.Clip(verb, 255)
 }
 
 type attributes []*commonpb.KeyValue
@@ -105,7 +101,7 @@ func (a *attributes) add(key string, value *commonpb.AnyValue) {
 
 func (a *attributes) text(key, value string) {
 	if value != "" {
-		a.add(key, &commonpb.AnyValue{Value: &commonpb.AnyValue_StringValue{StringValue: clean(value, longestText)}})
+		a.add(key, &commonpb.AnyValue{Value: &commonpb.AnyValue_StringValue{StringValue: unit.Clip(value, longestText)}})
 	}
 }
 

@@ -8,8 +8,6 @@ import (
 	"github.com/sqltime/sqltime/internal/fingerprint"
 )
 
-const cutMark = " ..."
-
 // MySQL's notations that are not SQL.
 var notations = strings.NewReplacer("(...)", "(?)", "?, ...", "?", "(_charset) ", "", "@?", "@v")
 
@@ -40,7 +38,7 @@ var (
 // Key reduces a normal form to what a query and its digest have in common. If cut is true, the key is only the
 // start of the whole statement's.
 func Key(sql string) (key string, cut bool) {
-	sql, cut = strings.CutSuffix(sql, cutMark)
+	sql, cut = strings.CutSuffix(sql, fingerprint.CutMark)
 	var b strings.Builder
 	for _, token := range tokens.FindAllString(quotes.Replace(strings.ToLower(sql)), -1) {
 		if same, ok := synonyms[token]; ok {

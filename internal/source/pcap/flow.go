@@ -37,17 +37,15 @@ type view struct {
 	encrypted bool
 }
 
-func isServerPort(port uint16) bool { return port == 3306 || port == 5432 }
-
 func (c *capture) open(s *segment) *flow {
 	c.lastFlow++
 	f := &flow{capture: c, id: c.lastFlow}
 	f.ends[0].address, f.ends[1].address = s.from, s.to
 	servers, fresh := []int{0, 1}, s.flags&flagSYN != 0
 	switch {
-	case fresh && s.flags&flagACK != 0, !fresh && isServerPort(s.from.Port()):
+	case fresh && s.flags&flagACK != 0, !fresh && either.IsUsualPort(s.from.Port()):
 		servers = servers[:1]
-	case fresh, isServerPort(s.to.Port()):
+	case fresh, either.IsUsualPort(s.to.Port()):
 		servers = servers[1:]
 	}
 	for _, server := range servers {

@@ -195,10 +195,11 @@ func (c *capture) boundEarly() {
 	for _, f := range c.flows {
 		held += f.ends[0].sent.bytes + f.ends[1].sent.bytes
 	}
+	if held <= mostEarlyInAll {
+		return
+	}
 	for _, f := range c.flows {
-		if held > mostEarlyInAll {
-			f.ends[0].sent.finish()
-			f.ends[1].sent.finish()
-		}
+		f.ends[0].sent.finish()
+		f.ends[1].sent.finish()
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/sqltime/sqltime/internal/ledger"
 )
 
-// readParams takes "parameters: $1 = 'it”s', $2 = NULL". It reports whether all were there in full.
+// readParams takes "parameters: $1 = 'text', $2 = NULL". It reports whether all were there in full.
 func readParams(detail []byte) (params []ledger.Param, whole bool) {
 	label, rest, _ := bytes.Cut(bytes.Clone(detail), []byte(": "))
 	if !bytes.EqualFold(label, []byte("parameters")) {

@@ -8,6 +8,11 @@ import (
 	"github.com/sqltime/sqltime/internal/wire/postgres"
 )
 
+const mysqlPort, postgresPort = 3306, 5432
+
+// IsUsualPort reports whether a server of some protocol listens on a port by default.
+func IsUsualPort(port uint16) bool { return port == mysqlPort || port == postgresPort }
+
 // Decoder is a wire.Decoder. The first protocol to complete an exchange is the connection's.
 type Decoder struct {
 	candidates []candidate
@@ -33,8 +38,8 @@ func New(options wire.Options, port uint16) *Decoder {
 		}
 		d.candidates = append(d.candidates, candidate{create(own), dialect})
 	}
-	add(fingerprint.MySQL, 3306, func(o wire.Options) wire.Decoder { return mysql.New(o) })
-	add(fingerprint.Postgres, 5432, func(o wire.Options) wire.Decoder { return postgres.New(o) })
+	add(fingerprint.MySQL, mysqlPort, func(o wire.Options) wire.Decoder { return mysql.New(o) })
+	add(fingerprint.Postgres, postgresPort, func(o wire.Options) wire.Decoder { return postgres.New(o) })
 	return d
 }
 

@@ -100,8 +100,8 @@ func TestJoining(t *testing.T) {
 	}
 	for name, s := range junk {
 		scenarios = append(scenarios,
-			scenario{name: name, script: slices.Repeat(s, maxFailures), foreign: true},
-			scenario{name: name + " when trusted", options: trusted, script: slices.Repeat(s, maxFailures)})
+			scenario{name: name, script: slices.Repeat(s, wire.MaxFailures), foreign: true},
+			scenario{name: name + " when trusted", options: trusted, script: slices.Repeat(s, wire.MaxFailures)})
 	}
 	runScenarios(t, scenarios)
 }

@@ -4,12 +4,8 @@ import (
 	"github.com/sqltime/sqltime/internal/wire"
 )
 
-const (
-	// sniffSize covers a header and the fixed fields of an execute.
-	sniffSize = packetHeader + 12
-	// maxFailures is how many turns of an untrusted connection may be unreadable before it counts as foreign.
-	maxFailures = 64
-)
+// sniffSize covers a header and the fixed fields of an execute.
+const sniffSize = packetHeader + 12
 
 // joinState is the search for the framing. Only the start of a client's turn is tried, and it must look like a
 // command; any other position could be inside a literal or a file.
@@ -29,7 +25,7 @@ func (d *Decoder) fail() {
 	d.restart()
 	d.join.deaf = true
 	if !d.join.proven && !d.options.Trusted {
-		if d.join.failures++; d.join.failures >= maxFailures {
+		if d.join.failures++; d.join.failures >= wire.MaxFailures {
 			d.giveUp()
 		}
 	}

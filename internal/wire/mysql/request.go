@@ -6,9 +6,6 @@ import (
 	"github.com/sqltime/sqltime/internal/wire"
 )
 
-// maxRequest leaves room for query attributes before the text.
-const maxRequest = wire.MaxText + 8<<10
-
 // requestPackets reads the client's packets until in is used up or an outer layer has to take over.
 func (d *Decoder) requestPackets(in *wire.Cursor, c *wire.Chunk) {
 	for d.listening() && d.turns == nil {
@@ -40,7 +37,7 @@ func (d *Decoder) requestSeq(in *wire.Cursor, c *wire.Chunk) ledger.Count {
 // requestLimit keeps passwords and files out of the buffers.
 func (d *Decoder) requestLimit() int {
 	if d.next != nil || d.login.phase == awaitResponse {
-		return maxRequest
+		return wire.MaxRequest
 	}
 	return 0
 }

@@ -27,7 +27,7 @@ func TestJoiningMidway(t *testing.T) {
 		{name: "after a loss", script: join(select1, client(query("a")), lose, server(idle), select1), want: want(selected1, selected1)},
 		{name: "a standby", script: join(client(status), select1), foreign: true},
 		{name: "replication begins", script: join(client(query("START")), server(message('W', be(3, 0))), select1), foreign: true},
-		{name: "HTTP", script: slices.Repeat(join(client("POST / HTTP/1.1"), server("HTTP/1.1 200")), maxFailures), foreign: true},
+		{name: "HTTP", script: slices.Repeat(join(client("POST / HTTP/1.1"), server("HTTP/1.1 200")), wire.MaxFailures), foreign: true},
 	})
 }
 

@@ -5,12 +5,8 @@ import (
 	"github.com/sqltime/sqltime/internal/wire"
 )
 
-const (
-	// maxFailures is how many turns of an untrusted connection may be unreadable before it counts as foreign.
-	maxFailures = 64
-	// maxFirstBody makes the header that finds the framing hold a zero byte, which no text does.
-	maxFirstBody = 1<<24 - 1 - lengthSize
-)
+// maxFirstBody makes the header that finds the framing hold a zero byte, which no text does.
+const maxFirstBody = 1<<24 - 1 - lengthSize
 
 // The sizes of the CopyData bodies that a standby sends.
 const (
@@ -95,7 +91,7 @@ func (d *Decoder) fail() {
 	d.restart()
 	d.join.deaf = true
 	if !d.join.proven && !d.options.Trusted {
-		if d.join.failures++; d.join.failures >= maxFailures {
+		if d.join.failures++; d.join.failures >= wire.MaxFailures {
 			d.giveUp()
 		}
 	}

@@ -1,5 +1,7 @@
 package postgres
 
+import "github.com/sqltime/sqltime/internal/wire"
+
 // The types of the client's messages.
 const (
 	msgBind         = 'B'
@@ -71,9 +73,9 @@ var requestLayouts = [256]layout{
 	msgExecute:      {true, 5, maxShortBody, maxNames},
 	msgFlush:        {known: true},
 	msgFunctionCall: {true, 10, maxBody, 0},
-	msgParse:        {true, 4, maxBody, maxRequest},
+	msgParse:        {true, 4, maxBody, wire.MaxRequest},
 	msgPassword:     {true, 0, 1 << 16, 0},
-	msgQuery:        {true, 1, maxBody, maxRequest},
+	msgQuery:        {true, 1, maxBody, wire.MaxRequest},
 	msgSync:         {known: true},
 	msgTerminate:    {known: true},
 }

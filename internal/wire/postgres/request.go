@@ -5,12 +5,8 @@ import (
 	"github.com/sqltime/sqltime/internal/wire"
 )
 
-const (
-	// maxNames covers the names in a message, which may be longer than is significant.
-	maxNames = 1024
-	// maxRequest leaves room for a name and parameter types around the text.
-	maxRequest = wire.MaxText + 8<<10
-)
+// maxNames covers the names in a message, which may be longer than is significant.
+const maxNames = 1024
 
 // requestMessage reads the client's bytes up to the end of one message.
 func (d *Decoder) requestMessage(in *wire.Cursor, c *wire.Chunk) {
@@ -181,7 +177,7 @@ func (d *Decoder) extendedHeader(x *exchange, kind byte) {
 			x.Kind, x.Name = ledger.Command, "bind"
 		}
 		if d.options.KeepParams {
-			d.requests.keep = maxRequest
+			d.requests.keep = wire.MaxRequest
 		}
 	case msgExecute:
 		x.Kind, x.Name, x.executed = ledger.Execution, "", true
