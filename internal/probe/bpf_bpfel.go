@@ -282,6 +282,7 @@ type bpfThread struct {
 	Clocks          bpfClocks
 	OnAt            uint64
 	OffAt           uint64
+	RunTime         uint64
 	WokenAt         uint64
 	Socket          uint64
 	SocketAddress   uint64

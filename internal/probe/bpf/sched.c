@@ -110,13 +110,33 @@ static __always_inline void send_thread(enum event_kind kind, struct thread *t, 
 	submit(e);
 }
 
+static __always_inline void add_runqueue(struct thread *t, u64 length)
+{
+	t->clocks.runqueue += length;
+	if (t->throttled)
+		t->clocks.throttled += length;
+}
+
+/* Some kernels do not report every switch to a thread. If it was waiting for a CPU and has had just one turn since,
+ * the scheduler's own count says when that began. */
+static __always_inline void account_unseen_turn(struct thread *t, struct task_struct *task, u64 now)
+{
+	u64 away = now - t->off_at, ran = task->se.sum_exec_runtime - t->run_time;
+
+	if (t->wait == WAIT_CPU && task->se.prev_sum_exec_runtime == t->run_time && ran <= away)
+		add_runqueue(t, away - ran);
+	else
+		t->clocks.unknown += away;
+}
+
 static __always_inline void switch_out(struct thread *t, struct task_struct *task, bool runnable, u32 state, u64 now)
 {
 	struct syscall call;
 
 	if (t->wait != WAIT_NONE)
-		t->clocks.unknown += now - t->off_at;
+		account_unseen_turn(t, task, now);
 	t->off_at = now;
+	t->run_time = task->se.sum_exec_runtime;
 	read_own_syscall(t, task, &call);
 	if (runnable) {
 		t->wait = WAIT_CPU;
@@ -259,9 +279,7 @@ static __always_inline void switch_in(struct thread *t, struct task_struct *task
 	}
 	if (t->wait != WAIT_CPU)
 		ready = end_sleep(t, task, now);
-	t->clocks.runqueue += now - ready;
-	if (t->throttled)
-		t->clocks.throttled += now - ready;
+	add_runqueue(t, now - ready);
 	t->wait = WAIT_NONE;
 	t->on_at = now;
 }
