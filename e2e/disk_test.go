@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -131,4 +132,39 @@ func slowCommits(t *testing.T, s *lab.Server) {
 	r = record(t, s.PID)
 	write()
 	r.stop(t).noProblem(t)
+}
+
+// A commit waits for its group's leader just as it would for a row lock, and a leader without a CPU stops between syncs.
+func TestStalledGroupCommitsOnABusyCPU(t *testing.T) {
+	eachMySQL(t, func(t *testing.T, flavor lab.Flavor) {
+		s := startWith(t, lab.Config{Flavor: flavor, Wrapper: []string{"taskset", "-c", "0"},
+			Options: []string{"--innodb-flush-method=O_DIRECT", "--log-bin=binlog", "--sync-binlog=1", "--server-id=1"}})
+		check(t, s.CreateJobs())
+		var clients []*lab.Client
+		for range 6 {
+			clients = append(clients, connect(t, s, lab.TCP))
+		}
+		r := record(t, s.PID)
+		slowDisk(t, s, "write", "iops", 20)
+		stop := must(lab.Spin("0", 3))(t)
+		var writers []func() time.Duration
+		for row, c := range clients {
+			script := []string{fmt.Sprintf("UPDATE jobs SET c2 = c2 + 1 WHERE c1 = %d", row)}
+			if row < 2 {
+				script = []string{"BEGIN", script[0], "COMMIT"}
+			}
+			writers = append(writers, inBackground(t, c, slices.Repeat(script, 5)...))
+		}
+		for _, wait := range writers {
+			wait()
+		}
+		stop()
+		report := r.stop(t)
+		q := report.query(t, "update jobs")
+		if q.Parts["disk"] < 0.8*q.TotalSeconds {
+			t.Errorf("only %.1f s of %.1f s are disk", q.Parts["disk"], q.TotalSeconds)
+		}
+		report.problem(t, "disk-wait", q)
+		report.noProblem(t, "lock-wait")
+	})
 }

@@ -258,7 +258,7 @@ func TestHolderUnderGroupCommit(t *testing.T) {
 		must(fmt.Sscanf(duckdb(t, r.dir, blockers+"select count(*), count(*) filter (server_id = "+id+"), "+
 			"count(*) filter (server_id != "+id+") from blockers"), "%d|%d|%d", &waits, &right, &wrong))(t)
 		t.Logf("%d lock waits: %d name the holder, and %d another", waits, right, wrong)
-		// In MySQL, a commit that the disk holds up for 100 ms looks like one too.
+		// In MySQL, a commit whose group's leader pauses for 100 ms looks like one too.
 		if waits > 42+report.Statements/2000 || right < 30 || wrong > 0 {
 			t.Fail()
 		}

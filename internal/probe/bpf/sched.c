@@ -5,6 +5,8 @@
 #define RETRY_TIME (200 * MICROSECOND)
 /* Storage waits this close together are one run. */
 #define STORAGE_BREAK (2 * MILLISECOND)
+/* In a statement, a long run also outlasts a longer break: a group's leader may wait for a CPU between two syncs. */
+#define LONGEST_BREAK (50 * MILLISECOND)
 /* A condition variable alternates between two futex words, which are closer than this. */
 #define SAME_OBJECT 16
 #define OWN_FRAMES 4096
@@ -169,7 +171,9 @@ static __always_inline void switch_out(struct thread *t, struct task_struct *tas
 
 static __always_inline void extend_storage_run(struct thread *t, u64 since, u64 until, bool sync, bool joins)
 {
-	if (!joins || since > t->storage.until + STORAGE_BREAK)
+	u64 allowed = t->socket ? min((t->storage.until - t->storage.since) / 4, LONGEST_BREAK) : 0;
+
+	if (!joins || since > t->storage.until + STORAGE_BREAK + allowed)
 		t->storage.since = since;
 	t->storage.until = until;
 	t->storage.sync = sync;
