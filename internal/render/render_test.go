@@ -123,3 +123,11 @@ func TestUnknownIsNotZero(t *testing.T) {
 		t.Errorf("no dash for the parts:\n%s", got)
 	}
 }
+
+func TestAVersionLosesItsPackagersAdditions(t *testing.T) {
+	s := incident("select ?", "postgres")
+	s.Facts.Processes[0].Version = "15.18 (Debian 15.18-0+deb12u1)"
+	if got := headline(s, 0); !strings.HasSuffix(got, " on postgres 15.18 (pid 812)") {
+		t.Error(got)
+	}
+}

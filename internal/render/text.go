@@ -58,7 +58,7 @@ func headline(s *summary.Summary, problems int) string {
 	}
 	text += ", " + unit.Count(s.Executions.Calls, "statement", "statements")
 	names := each(s.Facts.Processes, func(p ledger.Process) string {
-		version, _, _ := strings.Cut(p.Version, "-")
+		version, _, _ := strings.Cut(strings.ReplaceAll(p.Version, " ", "-"), "-") // without the packager's additions
 		return fmt.Sprintf("%s (pid %d)", strings.TrimSpace(p.Name+" "+version), p.PID)
 	})
 	switch {
