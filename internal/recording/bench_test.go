@@ -67,7 +67,7 @@ func BenchmarkRead(b *testing.B) {
 	f := newFixture(b, Options{})
 	writeBusy(b, f, b.N)
 	reportCPU(b, func() {
-		_, err := Read(f.dir, discard{})
+		_, err := Reading{}.Read(f.dir, discard{})
 		must(b, err)
 	})
 }

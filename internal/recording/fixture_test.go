@@ -63,7 +63,7 @@ func (m *memory) mustEqual(t failer, want *memory) {
 func readAll(t failer, dir string) (*memory, ledger.Facts) {
 	t.Helper()
 	var m memory
-	facts, err := Read(dir, &m)
+	facts, err := Reading{}.Read(dir, &m)
 	must(t, err)
 	return &m, facts
 }

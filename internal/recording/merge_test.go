@@ -101,7 +101,7 @@ func TestMergeDuringRead(t *testing.T) {
 	f := newFixture(t, Options{})
 	f.record(t, 20)
 	sink := &interrupter{at: map[uint64]func(){17: func() { f.record(t, 9) }}}
-	_, err := Read(f.dir, sink)
+	_, err := Reading{}.Read(f.dir, sink)
 	must(t, err)
 	sink.mustEqual(t, &f.want)
 }

@@ -11,11 +11,7 @@ import (
 	"github.com/sqltime/sqltime/internal/ledger"
 )
 
-// Read passes a recording to sink, one segment at a time: its statements, waits, samples and then the connections
-// that closed. The recording may still be growing. After an error, what the sink has received is incomplete.
-func Read(dir string, sink ledger.Sink) (ledger.Facts, error) { return Reading{}.Read(dir, sink) }
-
-// Reading is Read with options.
+// Reading is how to read a recording.
 type Reading struct {
 	// Progress, if set, is told the size of each statements file that has been dealt with. See Size.
 	Progress func(bytes int64)
@@ -34,7 +30,8 @@ func Size(dir string) (size int64) {
 	return size
 }
 
-// Read is like the function of that name.
+// Read passes a recording to sink, one segment at a time: its statements, waits, samples and then the connections
+// that closed. The recording may still be growing. After an error, what the sink has received is incomplete.
 func (o Reading) Read(dir string, sink ledger.Sink) (ledger.Facts, error) {
 	root, err := openRoot(dir)
 	if err != nil {

@@ -8,38 +8,16 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/sqltime/sqltime/internal/wire/wiretest"
 )
 
-// step is one chunk of a stream, or a call to the decoder between two chunks.
-type step struct {
-	client     bool
-	data       []byte
-	cut        bool // only head and tail bytes were copied
-	head, tail int
-	call       func(*Decoder)
-}
-
-type script []step
+type script = wiretest.Script
 
 var (
-	settle    = script{{call: (*Decoder).Settle}}
-	lose      = script{{call: (*Decoder).Lose}}
-	plaintext = script{{call: (*Decoder).Plaintext}}
+	join, client, server    = wiretest.Join, wiretest.Client, wiretest.Server
+	settle, lose, plaintext = wiretest.Settle, wiretest.Lose, wiretest.Plaintext
 )
-
-func join(scripts ...script) script { return slices.Concat(scripts...) }
-func client(data ...string) script {
-	return script{{client: true, data: []byte(strings.Join(data, ""))}}
-}
-func server(data ...string) script { return script{{data: []byte(strings.Join(data, ""))}} }
-
-// copied cuts the script's last chunk.
-func (s script) copied(head, tail int) script {
-	s = slices.Clone(s)
-	last := &s[len(s)-1]
-	last.cut, last.head, last.tail = true, head, tail
-	return s
-}
 
 func le(size int, v uint64) string {
 	b := make([]byte, size)

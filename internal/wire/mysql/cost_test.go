@@ -6,31 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/sqltime/sqltime/internal/wire"
+	"github.com/sqltime/sqltime/internal/wire/wiretest"
 )
-
-// feed is a script whose chunks were made beforehand, so that playing it allocates nothing.
-type feed struct {
-	script script
-	chunks []wire.Chunk
-}
-
-func newFeed(s script) feed {
-	f := feed{script: s}
-	for _, st := range s {
-		f.chunks = append(f.chunks, wire.Chunk{Len: len(st.data), Data: st.data})
-	}
-	return f
-}
-
-func (f feed) into(d *Decoder) {
-	for i := range f.chunks {
-		if f.script[i].client {
-			d.Request(&f.chunks[i])
-		} else {
-			d.Reply(&f.chunks[i])
-		}
-	}
-}
 
 // pointSelect is a statement as a server reads it: the header, then the body.
 func pointSelect(payload string) script {
@@ -45,7 +22,7 @@ var pointSelects = map[string]script{
 
 func warmDecoder() *Decoder {
 	d := New(wire.Options{Emit: func(*wire.Exchange) {}})
-	newFeed(prepared(1, "SELECT c FROM sbtest1 WHERE id=?")).into(d)
+	wiretest.NewFeed(prepared(1, "SELECT c FROM sbtest1 WHERE id=?")).Into(d)
 	return d
 }
 
@@ -54,8 +31,8 @@ func TestStatementsDoNotAllocate(t *testing.T) {
 		"text": pointSelects["text"], "execute": pointSelects["execute"], "error": roundTrip("selec", failure(1064)),
 		"long text": roundTrip(numbers(20000), okay), "no attributes": roundTrip("\x00\x01do 1", okay),
 	} {
-		d, f := warmDecoder(), newFeed(s)
-		if n := testing.AllocsPerRun(200, func() { f.into(d) }); n > 0 {
+		d, f := warmDecoder(), wiretest.NewFeed(s)
+		if n := testing.AllocsPerRun(200, func() { f.Into(d) }); n > 0 {
 			t.Errorf("%s: %v allocations", name, n)
 		}
 	}
@@ -70,9 +47,9 @@ func TestIdleConnectionsHoldNoBuffers(t *testing.T) {
 	var none wire.Gatherer
 	for _, s := range scripts {
 		d := New(trusted)
-		newFeed(s).into(d)
+		wiretest.NewFeed(s).Into(d)
 		if d.next != nil || d.queue.Front() != nil || d.requests.split != none || d.replies.split != none || d.frames != nil {
-			t.Errorf("after %.20q the decoder holds %+v", s[0].data, d)
+			t.Errorf("after %.20q the decoder holds %+v", s[0].Data, d)
 		}
 	}
 	if size := unsafe.Sizeof(Decoder{}); size > 640 {
@@ -83,10 +60,10 @@ func TestIdleConnectionsHoldNoBuffers(t *testing.T) {
 func BenchmarkPointSelect(b *testing.B) {
 	for name, s := range pointSelects {
 		b.Run(name, func(b *testing.B) {
-			d, f := warmDecoder(), newFeed(s)
+			d, f := warmDecoder(), wiretest.NewFeed(s)
 			b.ReportAllocs()
 			for b.Loop() {
-				f.into(d)
+				f.Into(d)
 			}
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sqltime/sqltime/internal/wire"
+	"github.com/sqltime/sqltime/internal/wire/wiretest"
 )
 
 func TestGaps(t *testing.T) {
@@ -15,54 +16,54 @@ func TestGaps(t *testing.T) {
 	long := packets(1, classic(50, 2)...)
 	// lostAfter is a reply whose first chunk was not copied after the column count, and whose second is given.
 	lostAfter := func(next string) script {
-		return join(big("\x02", column, column).copied(5, 0), server(next), server(packets(9, eof)))
+		return join(big("\x02", column, column).Copied(5, 0), server(next), server(packets(9, eof)))
 	}
 	runScenarios(t, []scenario{
-		{name: "inside a row", script: big("\x01", column, wide, end).copied(100, 32), want: want("statement [select c] rows=1 |0 1 1")},
-		{name: "inside a request", script: join(ask(query("select 12345")).copied(13, 2), answer(okay)), want: want("statement [select 1] cut")},
-		{name: "EOF in the tail", script: big(classic(50, 2)...).copied(100, 32), want: want(blind + " |0 1 1")},
-		{name: "OK in the tail", script: big(modern(50, 2)...).copied(100, 32), want: want(blind + " |0 1 1")},
-		{name: "error in the tail", script: big(append(classic(50, 2)[:50], failure(1317))...).copied(100, 32), want: want(blind + " error=1317 |0 1 1")},
-		{name: "a procedure's OK in the tail", script: big(append(classic(50, statusMoreResults), okay)...).copied(100, 32), want: want(blind + " |0 1 1")},
+		{name: "inside a row", script: big("\x01", column, wide, end).Copied(100, 32), want: want("statement [select c] rows=1 |0 1 1")},
+		{name: "inside a request", script: join(ask(query("select 12345")).Copied(13, 2), answer(okay)), want: want("statement [select 1] cut")},
+		{name: "EOF in the tail", script: big(classic(50, 2)...).Copied(100, 32), want: want(blind + " |0 1 1")},
+		{name: "OK in the tail", script: big(modern(50, 2)...).Copied(100, 32), want: want(blind + " |0 1 1")},
+		{name: "error in the tail", script: big(append(classic(50, 2)[:50], failure(1317))...).Copied(100, 32), want: want(blind + " error=1317 |0 1 1")},
+		{name: "a procedure's OK in the tail", script: big(append(classic(50, statusMoreResults), okay)...).Copied(100, 32), want: want(blind + " |0 1 1")},
 		{
 			name:   "a last packet that spans chunks",
-			script: join(ask(query("select c")), server(long[:len(long)-3]).copied(100, 32), server(long[len(long)-3:])),
+			script: join(ask(query("select c")), server(long[:len(long)-3]).Copied(100, 32), server(long[len(long)-3:])),
 			want:   want(blind + " |0 2 2"),
 		},
 		{
 			name:   "more results follow",
-			script: join(big(classic(50, statusMoreResults)...).copied(100, 32), server(packets(55, okay))),
+			script: join(big(classic(50, statusMoreResults)...).Copied(100, 32), server(packets(55, okay))),
 			want:   want(blind + " |0 2 2"),
 		},
 		{name: "the EOF before the rows is not the end", script: lostAfter(packets(3, column, eof)), want: want(blind + " |0 3 3")},
 		{name: "a row that looks like an OK is not the end", script: lostAfter(packets(7, rows(1)[0], okay)), want: want(blind + " |0 3 3")},
-		{name: "no tail, then a request", script: join(big(classic(50, 2)...).copied(100, 0), select1), want: want(blind+" |0 1 2", selected1)},
-		{name: "no tail, then settling", script: join(big(classic(50, 2)...).copied(100, 0), settle), want: want(blind + " |0 1 2")},
-		{name: "no tail, then closing", script: big(classic(50, 2)...).copied(100, 0), want: want(blind + " |0 1 2")},
-		{name: "closed among the rows", script: big(classic(50, 2)[:50]...).copied(100, 32), want: want(blind + " unfinished")},
+		{name: "no tail, then a request", script: join(big(classic(50, 2)...).Copied(100, 0), select1), want: want(blind+" |0 1 2", selected1)},
+		{name: "no tail, then settling", script: join(big(classic(50, 2)...).Copied(100, 0), settle), want: want(blind + " |0 1 2")},
+		{name: "no tail, then closing", script: big(classic(50, 2)...).Copied(100, 0), want: want(blind + " |0 1 2")},
+		{name: "closed among the rows", script: big(classic(50, 2)[:50]...).Copied(100, 32), want: want(blind + " unfinished")},
 		{
 			name:   "a pipelined reply in the gap",
-			script: join(ask(query("select c"), query("do 1")), server(long, packets(1, okay)).copied(100, 32), select1),
+			script: join(ask(query("select c"), query("do 1")), server(long, packets(1, okay)).Copied(100, 32), select1),
 			want:   want(blind+" |0 1 2", "statement [do 1] rows=? |0 1 2", selected1+" |2 3 3"),
 		},
 		{
 			name:   "a pipelined reply after the gap",
-			script: join(ask(query("select c"), query("do 1")), server(long).copied(100, 32), answer(okay).copied(11, 0)),
+			script: join(ask(query("select c"), query("do 1")), server(long).Copied(100, 32), answer(okay).Copied(11, 0)),
 			want:   want(blind+" |0 1 2", "statement [do 1] |0 2 2"),
 		},
 		{
 			name:   "a request that was not copied",
-			script: join(select1, ask(query("do 1")).copied(0, 0), answer(okay), select1),
+			script: join(select1, ask(query("do 1")).Copied(0, 0), answer(okay), select1),
 			want:   want(selected1, "statement (not copied) rows=? |2 3 3", selected1),
 		},
 		{
 			name:   "an unreadable request that needs no reply",
-			script: join(select1, ask(closeStmt(1)).copied(4, 0), select1),
+			script: join(select1, ask(closeStmt(1)).Copied(4, 0), select1),
 			want:   want(selected1, selected1+" |3 4 4"),
 		},
 		{
 			name:   "a cut prepare is still known",
-			script: join(prepared(1, "do ?,?").copied(30, 0), run(execute(1, 0))),
+			script: join(prepared(1, "do ?,?").Copied(30, 0), run(execute(1, 0))),
 			want:   want("prepare [do ?,?] rows=?", "statement [do ?,?]"),
 		},
 	})
@@ -119,7 +120,7 @@ func TestCurrent(t *testing.T) {
 		{answer(okay), ""},
 		{ask(closeStmt(1)), ""},
 	} {
-		newFeed(c.script).into(d)
+		wiretest.NewFeed(c.script).Into(d)
 		got := ""
 		if x := d.Current(); x != nil {
 			got = summarise(x)
@@ -132,8 +133,8 @@ func TestCurrent(t *testing.T) {
 
 func TestSizesAndSequenceNumbers(t *testing.T) {
 	first, second := packets(1, classic(50, 2)...), packets(1, okay)
-	for _, replies := range []script{server(first, second), join(server(first).copied(100, 0), server(second))} {
-		all, _ := play(wire.Options{}, join(ask(query("select c"), query("do 1")), replies), unsplit)
+	for _, replies := range []script{server(first, second), join(server(first).Copied(100, 0), server(second))} {
+		all, _ := play(wire.Options{}, join(ask(query("select c"), query("do 1")), replies), wiretest.Unsplit)
 		if len(all) != 2 || all[0].replyBytes != int64(len(first)) || all[1].replyBytes != int64(len(second)) ||
 			all[0].tcpSeq.N != 0 || all[1].tcpSeq.N != 13 {
 			t.Errorf("got %+v", all)
@@ -159,8 +160,8 @@ func TestCompression(t *testing.T) {
 		scenarios = append(scenarios, []scenario{
 			{name: name, options: fresh, script: join(login(c.flag), small, request, reply), want: want("login", "statement [do 1]", inserted+" rows=50 |5 6 6")},
 			{name: name + " midway", script: join(request, reply, small), want: want(inserted+" rows=50", "statement [do 1]")},
-			{name: name + " cut request", script: join(request.copied(200, 32), done, small), want: want(c.cut+" |0 1 1", "statement [do 1]")},
-			{name: name + " cut reply", script: join(request, reply.copied(20, 0), small), want: want(inserted+" rows=? |0 1 2", "statement [do 1]")},
+			{name: name + " cut request", script: join(request.Copied(200, 32), done, small), want: want(c.cut+" |0 1 1", "statement [do 1]")},
+			{name: name + " cut reply", script: join(request, reply.Copied(20, 0), small), want: want(inserted+" rows=? |0 1 2", "statement [do 1]")},
 			{
 				name:   name + " renumbered packets",
 				script: join(client(c.frame(0, insert[:100]), c.frame(1, insert[100:])), server(c.frame(2, packets(2, okWith(statusMoreResults))+packets(9, okay)))),

@@ -40,17 +40,17 @@ func TestLogin(t *testing.T) {
 		},
 		{
 			name: "the greeting was not copied", options: fresh,
-			script: join(hello.copied(0, 0), settle, login(0)[1:], select1),
+			script: join(hello.Copied(0, 0), settle, login(0)[1:], select1),
 			want:   want("login rows=? |0 3 3", selected1),
 		},
 		{
 			name: "the response was not copied", options: fresh,
-			script: join(responded.copied(0, 0), server(packets(2, okay)), select1),
+			script: join(responded.Copied(0, 0), server(packets(2, okay)), select1),
 			want:   want("login |0 2 2", selected1),
 		},
 		{
 			name: "the verdict was not copied", options: fresh,
-			script: join(login(0).copied(0, 0), select1),
+			script: join(login(0).Copied(0, 0), select1),
 			want:   want("login rows=? |0 2 3", selected1),
 		},
 		{name: "joined during the login", script: join(login(0)[1:], select1), want: want(selected1)},
@@ -116,7 +116,7 @@ func TestTLS(t *testing.T) {
 		{name: "midway and untrusted", script: join(statement, statement)},
 		{
 			name: "cut records", options: trusted,
-			script: join(statement[:1], server(data13(900), data13(900)).copied(20, 0), server("\xa7\xa7\xa7\xa7\xa7\xa7"), statement),
+			script: join(statement[:1], server(data13(900), data13(900)).Copied(20, 0), server("\xa7\xa7\xa7\xa7\xa7\xa7"), statement),
 			want:   want(hidden+" |0 2 3", hidden),
 		},
 		{name: "loss", options: trusted, script: join(statement[:1], lose, statement[1:], statement), want: want(hidden + " |3 4 5")},

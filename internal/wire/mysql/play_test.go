@@ -1,15 +1,14 @@
 package mysql
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/wire"
+	"github.com/sqltime/sqltime/internal/wire/wiretest"
 )
 
 var (
@@ -27,62 +26,18 @@ type seen struct {
 	session               wire.Session
 }
 
-// splitter says how many of the next n bytes go into one chunk.
-type splitter func(n int) int
-
-func unsplit(n int) int { return n }
-
-// bytewise leaves the middle of a long chunk in one piece, to keep the tests quick.
-func bytewise(n int) int {
-	if n > 1<<20 {
-		return n/2 + 1
-	}
-	if n > 4096 {
-		return 1021
-	}
-	return 1
-}
-
 // play feeds a script to a new decoder and closes it.
-func play(options wire.Options, s script, split splitter) ([]seen, *Decoder) {
+func play(options wire.Options, s script, split wiretest.Splitter) ([]seen, *Decoder) {
 	var (
-		all  []seen
-		d    *Decoder
-		now  int
-		sent int64
+		all []seen
+		d   *Decoder
+		now int
 	)
 	options.Emit = func(x *wire.Exchange) {
 		all = append(all, seen{summarise(x), int(x.Arrived.At), int(x.End.At), now, x.ReplyBytes, x.TCPSeq, *d.Session()})
 	}
 	d = New(options)
-	for ; now < len(s); now++ {
-		st := s[now]
-		if st.call != nil {
-			st.call(d)
-		}
-		for rest := st.data; len(rest) > 0; {
-			n := len(rest)
-			if !st.cut {
-				n = split(n)
-			}
-			data, mark := bytes.Clone(rest[:n]), ledger.Mark{At: time.Duration(now)}
-			c := wire.Chunk{Len: n, Data: data, Arrived: mark, Done: mark}
-			if st.cut && st.head < n {
-				c.Data, c.Tail = data[:st.head], data[max(st.head, n-st.tail):]
-			}
-			if st.client {
-				c.TCPSeq = ledger.Counted(sent)
-				sent += int64(n)
-				d.Request(&c)
-			} else {
-				d.Reply(&c)
-			}
-			// A decoder that kept a slice of the chunk would now show it.
-			clear(data)
-			rest = rest[n:]
-		}
-	}
-	d.Close()
+	s.Play(d, split, &now)
 	return all, d
 }
 
@@ -126,7 +81,7 @@ func runScenarios(t *testing.T, scenarios []scenario) {
 	t.Helper()
 	for _, sc := range scenarios {
 		t.Run(sc.name, func(t *testing.T) {
-			all, d := play(sc.options, sc.script, unsplit)
+			all, d := play(sc.options, sc.script, wiretest.Unsplit)
 			var got []string
 			for i, x := range all {
 				if i < len(sc.want) && strings.Contains(sc.want[i], " |") {
@@ -143,7 +98,7 @@ func runScenarios(t *testing.T, scenarios []scenario) {
 			if d.Session().Foreign != sc.foreign {
 				t.Errorf("Foreign = %v", d.Session().Foreign)
 			}
-			if split, _ := play(sc.options, sc.script, bytewise); !slices.Equal(split, all) {
+			if split, _ := play(sc.options, sc.script, wiretest.Bytewise); !slices.Equal(split, all) {
 				t.Errorf("byte by byte: %+v\nwhole:        %+v", split, all)
 			}
 		})

@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sqltime/sqltime/internal/wire"
+	"github.com/sqltime/sqltime/internal/wire/wiretest"
 )
 
 // conversation draws a valid stream, and returns it with the number of its exchanges.
@@ -44,7 +45,7 @@ func conversation(t *rapid.T) (wire.Options, script, int) {
 	if frame := rapid.SampledFrom([]func(uint64, string) string{nil, nil, rawFrame, zlibFrame, zstdFrame}).Draw(t, "frame"); frame != nil {
 		flags = clientCompress
 		for i := range s {
-			s[i].data = []byte(frame(uint64(s[i].data[3]), string(s[i].data)))
+			s[i].Data = []byte(frame(uint64(s[i].Data[3]), string(s[i].Data)))
 		}
 	}
 	options := wire.Options{Fresh: rapid.Bool().Draw(t, "fresh"), KeepParams: rapid.Bool().Draw(t, "keep")}
@@ -57,7 +58,7 @@ func conversation(t *rapid.T) (wire.Options, script, int) {
 func TestAnySplitGivesTheSameExchanges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		options, s, exchanges := conversation(t)
-		whole, _ := play(options, s, unsplit)
+		whole, _ := play(options, s, wiretest.Unsplit)
 		split, _ := play(options, s, func(n int) int { return rapid.IntRange(1, n).Draw(t, "chunk") })
 		if len(whole) != exchanges || !slices.Equal(whole, split) {
 			t.Fatalf("want %d exchanges\nwhole: %+v\nsplit: %+v", exchanges, whole, split)
@@ -69,28 +70,20 @@ func TestCutRepliesKeepTheExchangesAndTheirTimes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		options, s, _ := conversation(t)
 		// Until one reply has been read, the decoder does not know that the stream is MySQL's.
-		first := slices.IndexFunc(s, func(st step) bool { return !st.client })
-		whole, _ := play(options, s, unsplit)
+		first := slices.IndexFunc(s, func(st wiretest.Step) bool { return !st.Client })
+		whole, _ := play(options, s, wiretest.Unsplit)
 		for i := range s {
-			if !s[i].client && (i > first || options.Fresh) {
-				s[i].cut = true
-				s[i].head, s[i].tail = rapid.IntRange(0, 200).Draw(t, "head"), rapid.SampledFrom([]int{0, 32}).Draw(t, "tail")
+			if !s[i].Client && (i > first || options.Fresh) {
+				s[i].Cut = true
+				s[i].Head, s[i].Tail = rapid.IntRange(0, 200).Draw(t, "head"), rapid.SampledFrom([]int{0, 32}).Draw(t, "tail")
 			}
 		}
-		cut, _ := play(options, s, unsplit)
+		cut, _ := play(options, s, wiretest.Unsplit)
 		if !slices.EqualFunc(whole, cut, func(a, b seen) bool { return a.arrived == b.arrived && a.end == b.end }) {
 			t.Fatalf("whole: %+v\ncut:   %+v", whole, cut)
 		}
 	})
 }
-
-// A fuzz input is a series of steps: a byte of flags, a length, and that many bytes.
-const (
-	fuzzClient = 1 << iota
-	fuzzCut
-	fuzzTail
-	fuzzCall
-)
 
 func FuzzDecoder(f *testing.F) {
 	for _, s := range []script{
@@ -100,31 +93,11 @@ func FuzzDecoder(f *testing.F) {
 		join(hello, client(packets(1, sslRequest(clientSSL)), record(22, 9)), server(data13(9)), client(data13(36), data13(9))),
 		join(login(clientCompress), client(zlibFrame(0, packets(0, query("do 1")))), server(zstdFrame(1, packets(1, okay)))),
 	} {
-		var input []byte
-		for _, st := range s {
-			var flags byte
-			if st.client {
-				flags = fuzzClient
-			}
-			input = append(append(input, flags, byte(len(st.data))), st.data...)
-		}
-		f.Add(!s[0].client, input)
+		f.Add(!s[0].Client, s.Seed())
 	}
-	calls := join(settle, lose, plaintext, script{{call: func(d *Decoder) { d.Current() }}})
 	f.Fuzz(func(t *testing.T, isFresh bool, input []byte) {
-		var s script
-		for len(input) >= 2 {
-			flags, n := input[0], min(int(input[1]), len(input)-2)
-			st := step{client: flags&fuzzClient != 0, data: input[2 : 2+n], cut: flags&fuzzCut != 0, head: int(flags >> 4)}
-			if flags&fuzzTail != 0 {
-				st.tail = 32
-			}
-			if flags&fuzzCall != 0 {
-				st.call = calls[flags>>6].call
-			}
-			s, input = append(s, st), input[2+n:]
-		}
-		all, d := play(wire.Options{Fresh: isFresh, Trusted: true, KeepParams: true}, s, unsplit)
+		s := wiretest.FromFuzz(input, 1)
+		all, d := play(wire.Options{Fresh: isFresh, Trusted: true, KeepParams: true}, s, wiretest.Unsplit)
 		for _, x := range all {
 			if x.end < x.arrived {
 				t.Errorf("ends before it starts: %+v", x)

@@ -71,7 +71,7 @@ func TestQueries(t *testing.T) {
 		},
 		{
 			name:   "cut attributes hide the text",
-			script: join(select1, ask(withTrace+"do 2").copied(15, 0), answer(okay)),
+			script: join(select1, ask(withTrace+"do 2").Copied(15, 0), answer(okay)),
 			want:   want(selected1, "statement (not copied)"),
 		},
 		{
@@ -129,7 +129,7 @@ func TestLargePackets(t *testing.T) {
 		},
 		{
 			name:   "request whose second header is in a gap",
-			script: join(select1, ask(query(exact+"1")).copied(20, 0), server(packets(2, okay)), select1),
+			script: join(select1, ask(query(exact+"1")).Copied(20, 0), server(packets(2, okay)), select1),
 			want:   want(selected1, "statement [do 111111111111] cut", selected1),
 		},
 	})
@@ -143,13 +143,13 @@ func TestLoadData(t *testing.T) {
 		{name: "whole", script: join(request, file, verdict, select1), want: want("statement [load data] |0 3 3", selected1)},
 		{
 			name: "progress during a cut upload",
-			script: join(request, client(packets(2, "aaaa", "bbbb")).copied(6, 0), server(packets(4, progress)),
+			script: join(request, client(packets(2, "aaaa", "bbbb")).Copied(6, 0), server(packets(4, progress)),
 				ask(query("drop table t")), verdict, select1),
 			want: want("statement [load data] |0 5 5", selected1),
 		},
 		{
 			name:   "the server's request was not copied",
-			script: join(select1, request.copied(0, 0), file, verdict, select1),
+			script: join(select1, request.Copied(0, 0), file, verdict, select1),
 			want:   want(selected1, "statement [load data] rows=? |2 5 5", selected1),
 		},
 		{name: "joined during the upload", script: join(file, verdict, select1), want: want(selected1)},

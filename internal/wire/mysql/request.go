@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"encoding/binary"
+
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/wire"
 )

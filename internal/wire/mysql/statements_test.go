@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sqltime/sqltime/internal/wire"
+	"github.com/sqltime/sqltime/internal/wire/wiretest"
 )
 
 func run(payload string) script { return join(ask(payload), answer(okay)) }
@@ -103,7 +104,7 @@ func TestParams(t *testing.T) {
 		},
 		{
 			name: "cut value", options: keeping,
-			script: join(two, ask(both).copied(32, 0), answer(okay)),
+			script: join(two, ask(both).Copied(32, 0), answer(okay)),
 			want:   want("prepare [do ?,?]", "statement [do ?,?] cut longlong:5"),
 		},
 		{
@@ -114,7 +115,7 @@ func TestParams(t *testing.T) {
 		},
 		{
 			name: "cut long data", options: keeping,
-			script: join(two, long("abcd").copied(13, 0), long("ef"), run(execute(1, 0, "\x00\x01", types, le(8, 5)))),
+			script: join(two, long("abcd").Copied(13, 0), long("ef"), run(execute(1, 0, "\x00\x01", types, le(8, 5)))),
 			want:   want("prepare [do ?,?]", "statement [do ?,?] cut longlong:5 var_string:ab"),
 		},
 		{
@@ -165,7 +166,7 @@ func TestValues(t *testing.T) {
 func TestMemoLivesAsLongAsItsStatement(t *testing.T) {
 	var memos []*any
 	d := New(wire.Options{Emit: func(x *wire.Exchange) { memos = append(memos, x.Memo) }})
-	newFeed(join(prepared(1, "do 1"), run(execute(1, 0)), run(execute(1, 0)), prepared(1, "do 2"), run(execute(1, 0)))).into(d)
+	wiretest.NewFeed(join(prepared(1, "do 1"), run(execute(1, 0)), run(execute(1, 0)), prepared(1, "do 2"), run(execute(1, 0)))).Into(d)
 	if memos[1] == nil || memos[1] != memos[2] || memos[4] == nil || memos[4] == memos[1] {
 		t.Errorf("memos are %v", memos)
 	}

@@ -3,37 +3,16 @@ package postgres
 import (
 	"encoding/binary"
 	"fmt"
-	"slices"
 	"strings"
+
+	"github.com/sqltime/sqltime/internal/wire/wiretest"
 )
 
-// step is one chunk, or one call to the decoder.
-type step struct {
-	client     bool
-	data       []byte
-	cut        bool // only head and tail bytes were copied
-	head, tail int
-	call       func(*Decoder)
-}
-
-type script []step
-
-func join(parts ...script) script { return slices.Concat(parts...) }
-
-func client(parts ...string) script {
-	return script{{client: true, data: []byte(strings.Join(parts, ""))}}
-}
-func server(parts ...string) script { return script{{data: []byte(strings.Join(parts, ""))}} }
-
-// copied keeps only the start and the end of a chunk.
-func (s script) copied(head, tail int) script {
-	return script{{client: s[0].client, data: s[0].data, cut: true, head: head, tail: tail}}
-}
+type script = wiretest.Script
 
 var (
-	settle    = script{{call: (*Decoder).Settle}}
-	lose      = script{{call: (*Decoder).Lose}}
-	plaintext = script{{call: (*Decoder).Plaintext}}
+	join, client, server    = wiretest.Join, wiretest.Client, wiretest.Server
+	settle, lose, plaintext = wiretest.Settle, wiretest.Lose, wiretest.Plaintext
 )
 
 func be(size, n int) string { return string(binary.BigEndian.AppendUint64(nil, uint64(n))[8-size:]) }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sqltime/sqltime/internal/wire"
+	"github.com/sqltime/sqltime/internal/wire/wiretest"
 )
 
 func TestExtendedQuery(t *testing.T) {
@@ -102,7 +103,7 @@ func TestNames(t *testing.T) {
 		sql("deallocate all", "DEALLOCATE ALL", unknown),
 		sql("discard all", "DISCARD ALL", unknown),
 		sql("discard plans", "DISCARD PLANS", known),
-		after("an unseen tag", join(client(query("discard all")), server(complete("DISCARD ALL"), idle).copied(0, 6)),
+		after("an unseen tag", join(client(query("discard all")), server(complete("DISCARD ALL"), idle).Copied(0, 6)),
 			"statement [discard all] rows=?", unknown),
 		after("pipelined behind a DISCARD",
 			join(client(query("discard all"), run("s"), syncs, parse("s", "b"), syncs),
@@ -140,12 +141,12 @@ func TestMemoryIsBounded(t *testing.T) {
 	d, text := New(trusted), strings.Repeat("x", wire.MaxText)
 	for i := range 200 {
 		name := fmt.Sprint(i)
-		newFeed(join(client(parse(name, text), bindTo(name, name), syncs), server(parsed, bound, inBlock))).into(d)
+		wiretest.NewFeed(join(client(parse(name, text), bindTo(name, name), syncs), server(parsed, bound, inBlock))).Into(d)
 	}
 	if d.statements.weight > maxStatementWeight || d.statements.find([]byte("199")) == nil || len(d.portals) != maxPortals {
 		t.Errorf("the statements weigh %d or lack the newest, with %d portals", d.statements.weight, len(d.portals))
 	}
-	newFeed(client(strings.Repeat(syncs, maxPending+1))).into(d)
+	wiretest.NewFeed(client(strings.Repeat(syncs, maxPending+1))).Into(d)
 	if d.queue.Len() > maxPending {
 		t.Errorf("%d exchanges are open", d.queue.Len())
 	}

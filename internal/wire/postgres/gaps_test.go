@@ -37,45 +37,45 @@ func TestGaps(t *testing.T) {
 	runScenarios(t, []scenario{
 		{
 			name:   "the tail gives the end and the rows",
-			script: join(ask, server(columns, rows(99)).copied(320, 32), settle, server(selected(200), inBlock).copied(320, 32)),
+			script: join(ask, server(columns, rows(99)).Copied(320, 32), settle, server(selected(200), inBlock).Copied(320, 32)),
 			want:   want("statement [a] rows=200 |0 3 3"), check: transaction(wire.InTransaction),
 		},
 		{
-			name: "the end is split between sends", script: join(ask, server(rows(99), idle[:2]).copied(9, 32), server(idle[2:])),
+			name: "the end is split between sends", script: join(ask, server(rows(99), idle[:2]).Copied(9, 32), server(idle[2:])),
 			want: want("statement [a] rows=? |0 2 2"),
 		},
 		{
-			name: "no tail", script: join(ask, server(result(9), idle).copied(9, 0), ask, server(result(9), idle).copied(9, 0), settle),
+			name: "no tail", script: join(ask, server(result(9), idle).Copied(9, 0), ask, server(result(9), idle).Copied(9, 0), settle),
 			want: want("statement [a] rows=? |0 1 2", "statement [a] rows=? |2 3 4"), check: transaction(wire.TransactionUnknown),
 		},
-		{name: "closed among the rows", script: join(ask, server(rows(99)).copied(9, 32)), want: want("statement [a] rows=? unfinished")},
+		{name: "closed among the rows", script: join(ask, server(rows(99)).Copied(9, 32)), want: want("statement [a] rows=? unfinished")},
 		{
-			name: "a gap within one row", script: join(ask, server(message('D', long), complete("FETCH 1"), idle).copied(9, 32)),
+			name: "a gap within one row", script: join(ask, server(message('D', long), complete("FETCH 1"), idle).Copied(9, 32)),
 			want: want("statement [a] rows=1"),
 		},
 		{
-			name: "a flushed portal", script: join(client(unnamed("a"), flush), server(parsed, bound, rows(99), suspended).copied(20, 32)),
+			name: "a flushed portal", script: join(client(unnamed("a"), flush), server(parsed, bound, rows(99), suspended).Copied(20, 32)),
 			want: want("statement [a] rows=? |0 1 1"),
 		},
 		{
 			name:   "a pipelined statement runs on",
-			script: join(client(query("a"), query("b")), server(result(99), idle).copied(9, 32), settle, server(idle)),
+			script: join(client(query("a"), query("b")), server(result(99), idle).Copied(9, 32), settle, server(idle)),
 			want:   want("statement [a] rows=99", "statement [b] |0 3 3"),
 		},
 		{
 			name:   "a ReadyForQuery in the gap",
-			script: join(client(query("a"), query("b")), server(rows(9), idle, rows(9), idle).copied(9, 32), select1),
+			script: join(client(query("a"), query("b")), server(rows(9), idle, rows(9), idle).Copied(9, 32), select1),
 			want:   want("statement [a] rows=?", "statement [b] rows=? |0 1 2", selected1+" |2 3 3"),
 		},
-		{name: "in a text", script: join(client(query(long)).copied(8, 32), server(idle)), want: want("statement [xxx] cut")},
+		{name: "in a text", script: join(client(query(long)).Copied(8, 32), server(idle)), want: want("statement [xxx] cut")},
 		{
 			name:   "over an Execute",
-			script: join(client(parse("", "a"), hugeBind, execute(""), syncs).copied(40, 0), server(parsed, bound, selected(1), idle), select1),
+			script: join(client(parse("", "a"), hugeBind, execute(""), syncs).Copied(40, 0), server(parsed, bound, selected(1), idle), select1),
 			want:   want("statement [a] rows=1", selected1),
 		},
 		{
 			name: "in COPY data",
-			script: join(client(query("copy")), server(copyIn), client(strings.Repeat(message('d', "1\n"), 99)).copied(9, 32),
+			script: join(client(query("copy")), server(copyIn), client(strings.Repeat(message('d', "1\n"), 99)).Copied(9, 32),
 				client(query("data")), server(complete("COPY 99"), idle), select1),
 			want: want("statement [copy] |0 4 4", selected1),
 		},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sqltime/sqltime/internal/ledger"
 	"github.com/sqltime/sqltime/internal/wire"
+	"github.com/sqltime/sqltime/internal/wire/wiretest"
 )
 
 func loggedIn(encrypted bool) func(seen) bool {
@@ -94,9 +95,9 @@ func TestEncryption(t *testing.T) {
 }
 
 func TestPasswordsAreNotKept(t *testing.T) {
-	play(fresh, join(client(hello), server(auth(3, "")), client(password[:9]), script{{call: func(d *Decoder) {
-		if d.requests.split != (wire.Gatherer{}) || len(d.requests.body) > 0 {
-			t.Errorf("the decoder holds %q", d.requests.body)
+	play(fresh, join(client(hello), server(auth(3, "")), client(password[:9]), script{{Call: func(d wire.Decoder) {
+		if f := d.(*Decoder).requests; f.split != (wire.Gatherer{}) || len(f.body) > 0 {
+			t.Errorf("the decoder holds %q", f.body)
 		}
-	}}}), unsplit)
+	}}}), wiretest.Unsplit)
 }

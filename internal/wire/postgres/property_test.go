@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sqltime/sqltime/internal/wire"
+	"github.com/sqltime/sqltime/internal/wire/wiretest"
 )
 
 // conversation draws a valid stream, and returns it with the number of its exchanges.
@@ -51,7 +52,7 @@ func conversation(t *rapid.T) (wire.Options, script, int) {
 func TestAnySplitGivesTheSameExchanges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		options, s, exchanges := conversation(t)
-		whole, _ := play(options, s, unsplit)
+		whole, _ := play(options, s, wiretest.Unsplit)
 		split, _ := play(options, s, func(n int) int { return rapid.IntRange(1, n).Draw(t, "chunk") })
 		if len(whole) != exchanges || !slices.Equal(whole, split) {
 			t.Fatalf("want %d exchanges\nwhole: %+v\nsplit: %+v", exchanges, whole, split)
@@ -62,27 +63,19 @@ func TestAnySplitGivesTheSameExchanges(t *testing.T) {
 func TestCutRepliesKeepTheExchanges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		options, s, _ := conversation(t)
-		whole, _ := play(options, s, unsplit)
+		whole, _ := play(options, s, wiretest.Unsplit)
 		for i := range s {
-			if !s[i].client {
-				s[i].cut = true
-				s[i].head, s[i].tail = rapid.IntRange(0, 200).Draw(t, "head"), rapid.SampledFrom([]int{0, 32}).Draw(t, "tail")
+			if !s[i].Client {
+				s[i].Cut = true
+				s[i].Head, s[i].Tail = rapid.IntRange(0, 200).Draw(t, "head"), rapid.SampledFrom([]int{0, 32}).Draw(t, "tail")
 			}
 		}
-		cut, _ := play(options, s, unsplit)
+		cut, _ := play(options, s, wiretest.Unsplit)
 		if !slices.EqualFunc(whole, cut, func(a, b seen) bool { return a.arrived == b.arrived }) {
 			t.Fatalf("whole: %+v\ncut:   %+v", whole, cut)
 		}
 	})
 }
-
-// A fuzz input is a series of steps: a byte of flags, a length, and that many bytes.
-const (
-	fuzzClient = 1 << iota
-	fuzzCut
-	fuzzTail
-	fuzzCall
-)
 
 func FuzzDecoder(f *testing.F) {
 	for _, s := range []script{
@@ -92,31 +85,11 @@ func FuzzDecoder(f *testing.F) {
 		join(client(parse("s", "a"), unnamed("b"), flush, closeStatement("s"), run("s"), syncs), server(parsed, failure("42601"), idle)),
 		join(client(unnamed("copy"), syncs), server(parsed, bound, copyIn), client(message('d', "1"), copyDone, syncs), server(idle)),
 	} {
-		var input []byte
-		for _, st := range s {
-			var flags byte
-			if st.client {
-				flags = fuzzClient
-			}
-			input = append(append(input, flags, byte(len(st.data))), st.data...)
-		}
-		f.Add(s[0].data[0] == 0, input)
+		f.Add(s[0].Data[0] == 0, s.Seed())
 	}
-	calls := join(settle, lose, plaintext, script{{call: func(d *Decoder) { d.Current() }}})
 	f.Fuzz(func(t *testing.T, isFresh bool, input []byte) {
-		var s script
-		for len(input) >= 2 {
-			flags, n := input[0], min(int(input[1]), len(input)-2)
-			st := step{client: flags&fuzzClient != 0, data: input[2 : 2+n], cut: flags&fuzzCut != 0, head: int(flags>>4) * 3}
-			if flags&fuzzTail != 0 {
-				st.tail = 32
-			}
-			if flags&fuzzCall != 0 {
-				st.call = calls[flags>>6].call
-			}
-			s, input = append(s, st), input[2+n:]
-		}
-		all, d := play(wire.Options{Fresh: isFresh, Trusted: true, KeepParams: true}, s, unsplit)
+		s := wiretest.FromFuzz(input, 3)
+		all, d := play(wire.Options{Fresh: isFresh, Trusted: true, KeepParams: true}, s, wiretest.Unsplit)
 		for _, x := range all {
 			if x.end < x.arrived {
 				t.Errorf("ends before it starts: %+v", x)

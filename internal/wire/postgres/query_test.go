@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/sqltime/sqltime/internal/wire"
+	"github.com/sqltime/sqltime/internal/wire/wiretest"
 )
 
 func TestQuery(t *testing.T) {
@@ -65,7 +66,7 @@ func TestQuery(t *testing.T) {
 
 func TestCurrent(t *testing.T) {
 	current := func(want string) script {
-		return script{{call: func(d *Decoder) {
+		return script{{Call: func(d wire.Decoder) {
 			if got := summarise(d.Current()); got != want {
 				t.Errorf("Current gives %q, want %q", got, want)
 			}
@@ -76,7 +77,7 @@ func TestCurrent(t *testing.T) {
 		current("statement [first]"), server(idle), current("none"),
 		client(syncs, unnamed("a"), unnamed("b"), syncs), current("statement [a]"),
 		server(idle, parsed, bound, result(0)), current("statement [b]"), server(parsed, bound, result(0), idle),
-	), unsplit)
+	), wiretest.Unsplit)
 	if len(all) != 3 || all[0].next != "none" || all[1].next != "statement [b]" || all[2].next != "none" {
 		t.Errorf("inside Emit: %+v", all)
 	}
