@@ -25,7 +25,11 @@ type guest struct{ lab.Guest }
 func newGuest(t *testing.T, kernel lab.Kernel, boot string) guest {
 	t.Helper()
 	g := guest{lab.Guest{Kernel: kernel, Boot: boot, Share: scratch(t)}}
-	check(t, lab.Run("cp", binary, filepath.Join(g.Share, "sqltime")))
+	program := binary
+	if kernel == lab.Arm64 {
+		program = built(t, "sqltime-linux-arm64")
+	}
+	check(t, lab.Run("cp", program, filepath.Join(g.Share, "sqltime")))
 	return g
 }
 
@@ -129,7 +133,7 @@ func TestGuestPoolQueue(t *testing.T) {
 	s := start(t, lab.MariaDB)
 	check(t, s.CreateJobs())
 	check(t, s.Shutdown())
-	for _, kernel := range recordingKernels {
+	for _, kernel := range append(recordingKernels, lab.Arm64) {
 		t.Run(string(kernel), func(t *testing.T) {
 			g := newGuest(t, kernel, lab.HealthyBoot)
 			check(t, lab.Run("cp", "-r", filepath.Join(s.Dir, "data"), g.Share))
@@ -168,6 +172,26 @@ func TestGuestRun(t *testing.T) {
 				t.Errorf("%d stats", got)
 			}
 		})
+	}
+}
+
+// On arm64, the probes read other registers and other syscall numbers.
+func TestGuestRunOnArm64(t *testing.T) {
+	g := newGuest(t, lab.Arm64, "")
+	g.run(t, `
+		rows='WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000) SELECT i FROM n'
+		sqltime run --syscalls -o /tmp/recording -- bash -c "sqlite3 :memory: 'SELECT 1'; sleep 3; sqlite3 :memory: '$rows' >/dev/null
+			dd if=/dev/zero of=/tmp/zeros bs=1 count=500"
+		sqltime report /tmp/recording --format json >report.json
+		sqltime run -o /tmp/sampled -- dd if=/dev/zero of=/tmp/zeros bs=1 count=100000
+		sqltime report /tmp/sampled --format json >sampled.json`)
+	r := parseReport(t, g.file(t, "report.json"))
+	r.query(t, "with recursive").has(t, 1, 0, 1000)
+	if reads, writes := countOf(r.Syscalls, "read", "/dev/zero"), countOf(r.Syscalls, "write", "/tmp/zeros"); reads != 500 || writes != 500 {
+		t.Errorf("%d reads and %d writes in %s", reads, writes, r.text)
+	}
+	if sampled := parseReport(t, g.file(t, "sampled.json")); len(sampled.Syscalls) == 0 || sampled.Syscalls[0].Name != "write" || sampled.Syscalls[0].Path != "/tmp/zeros" {
+		t.Errorf("the sampler missed the writes: %s", sampled.text)
 	}
 }
 

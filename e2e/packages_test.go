@@ -50,8 +50,11 @@ func TestThePackages(t *testing.T) {
 		}
 	}
 	contains(t, output(t, "/", "rpm", "--dbpath", scratch(t), "-qlp", built(t, "*.x86_64.rpm")), "/usr/bin/sqltime", "sqltime-agent.service", "sqltime.1.gz")
-
 	root := scratch(t)
+	output(t, "/", "rpm", "--root", root, "--install", built(t, "*.x86_64.rpm"))
+	recordsAServer(t, root+"/usr/bin/sqltime")
+
+	root = scratch(t)
 	check(t, os.MkdirAll(root+"/var/lib/dpkg", 0o755))
 	output(t, "/", "dpkg", "--root", root, "--log", os.DevNull, "--path-include=*", "--install", built(t, "*_amd64.deb"))
 	recordsAServer(t, root+"/usr/bin/sqltime")

@@ -11,13 +11,14 @@ import (
 	"time"
 )
 
-// Kernel is a series of Debian's kernels, as `scripts/install guest` unpacks them.
+// Kernel is a series of Debian's kernels for one architecture, as `scripts/install guest` unpacks them.
 type Kernel string
 
 // The kernels.
 const (
-	Linux61  Kernel = "6.1"
-	Linux612 Kernel = "6.12"
+	Linux61  Kernel = "6.1-amd64"
+	Linux612 Kernel = "6.12-amd64"
+	Arm64    Kernel = "6.12-arm64"
 )
 
 // Boot arguments for a host with costly syscalls and a slow clock, and for its control.
@@ -27,7 +28,7 @@ const (
 )
 
 // Guest is an emulated machine with two CPUs and no network but loopback. It sees this machine's /usr and /etc
-// read-only. All else but Share is in its memory.
+// read-only, or on arm64 a /usr of its own. All else but Share is in its memory.
 type Guest struct {
 	Kernel  Kernel
 	Boot    string        // the kernel's arguments
@@ -73,7 +74,7 @@ func (l *Lab) RunGuest(g Guest, script string) (string, error) {
 		return "", err
 	}
 	defer func() { _ = os.RemoveAll(control) }() // the lab's folder goes later in any case
-	if err := errors.Join(packInitramfs(control, kernel), os.WriteFile(filepath.Join(control, "script"), []byte(script), 0o600)); err != nil {
+	if err := errors.Join(packInitramfs(control, kernel, g.usr(kernel)), os.WriteFile(filepath.Join(control, "script"), []byte(script), 0o600)); err != nil {
 		return "", err
 	}
 
@@ -110,30 +111,41 @@ func scriptStatus(control string) error {
 	return nil
 }
 
+func (g Guest) usr(kernel string) string {
+	if g.Kernel == Arm64 {
+		return filepath.Join(kernel, "usr")
+	}
+	return "/usr"
+}
+
 // command emulates even where KVM is at hand, so that the guest's CPU is the same on every machine.
 func (g Guest) command(kernel, control string) *exec.Cmd {
+	qemu, machine, cpu, console := "qemu-system-x86_64", "pc", "Nehalem", "ttyS0"
+	if g.Kernel == Arm64 {
+		qemu, machine, cpu, console = "qemu-system-aarch64", "virt", "neoverse-n1", "ttyAMA0"
+	}
 	args := []string{
 		// With a thread for each CPU, QEMU can run a stale translation of code that the kernel is patching to switch
 		// a tracepoint on, and the guest oopses on the breakpoint that was there.
-		"-accel", "tcg,thread=single", "-cpu", "Nehalem", "-smp", "2", "-m", "1536", "-nic", "none",
+		"-accel", "tcg,thread=single", "-machine", machine, "-cpu", cpu, "-smp", "2", "-m", "1536", "-nic", "none",
 		"-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
 		"-kernel", filepath.Join(kernel, "vmlinuz"), "-initrd", filepath.Join(control, "initramfs"),
-		"-append", "console=ttyS0 quiet panic=-1 " + g.Boot,
+		"-append", "console=" + console + " quiet panic=-1 " + g.Boot,
 	}
 	for _, share := range []struct{ tag, path, readOnly string }{
-		{"usr", "/usr", "on"}, {"etc", "/etc", "on"}, {"share", g.Share, "off"}, {"control", control, "off"},
+		{"usr", g.usr(kernel), "on"}, {"etc", "/etc", "on"}, {"share", g.Share, "off"}, {"control", control, "off"},
 	} {
 		args = append(args, "-virtfs", fmt.Sprintf("local,mount_tag=%s,path=%s,readonly=%s,security_model=none,multidevs=remap",
 			share.tag, strings.ReplaceAll(share.path, ",", ",,"), share.readOnly))
 	}
-	return exec.Command("qemu-system-x86_64", args...)
+	return exec.Command(qemu, args...)
 }
 
-func packInitramfs(control, kernel string) error {
+func packInitramfs(control, kernel, usr string) error {
 	root := filepath.Join(control, "root")
 	if err := errors.Join(os.Mkdir(root, 0o755), os.WriteFile(filepath.Join(root, "init"), []byte(guestInit), 0o755)); err != nil {
 		return err
 	}
-	const pack = `cd "$1" && chmod 755 . && cp -rL /bin/busybox "$2/modules" . && find . | cpio --quiet -o -H newc >../initramfs`
-	return Run("sh", "-c", pack, "sh", root, kernel)
+	const pack = `cd "$1" && chmod 755 . && cp -rL "$3/bin/busybox" "$2/modules" . && find . | cpio --quiet -o -H newc >../initramfs`
+	return Run("sh", "-c", pack, "sh", root, kernel, usr)
 }
