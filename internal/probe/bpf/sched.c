@@ -80,19 +80,22 @@ static __always_inline void add_sleep(struct clocks *clocks, enum wait_kind wait
 /* Reads a thread's clocks with the wait that it is in counted up to now, and returns that wait. */
 static __always_inline enum wait_kind clocks_now(struct clocks *clocks, struct thread *t, struct task_struct *task, u64 now)
 {
+	u64 run_time = task->se.sum_exec_runtime; /* first, since the thread may switch on another CPU meanwhile */
 	u64 off_at = t->off_at, woken_at = t->woken_at;
 	enum wait_kind wait = t->wait;
 
 	read_clocks(clocks, t, task);
 	if (wait == WAIT_NONE || now <= off_at)
 		return wait;
+	if (run_time > t->run_time) {
+		add_unseen_wait(clocks, t, task, off_at, now);
+		return WAIT_NONE;
+	}
 
 	u64 ready = wait == WAIT_CPU ? off_at : woken_at > off_at ? min(woken_at, now) : now;
 
 	add_sleep(clocks, wait, ready - off_at);
-	clocks->runqueue += now - ready;
-	if (t->throttled)
-		clocks->throttled += now - ready;
+	add_runqueue(clocks, t, now - ready);
 	return ready < now ? WAIT_CPU : wait;
 }
 
@@ -112,31 +115,11 @@ static __always_inline void send_thread(enum event_kind kind, struct thread *t, 
 	submit(e);
 }
 
-static __always_inline void add_runqueue(struct thread *t, u64 length)
-{
-	t->clocks.runqueue += length;
-	if (t->throttled)
-		t->clocks.throttled += length;
-}
-
-/* Some kernels do not report every switch to a thread. If it was waiting for a CPU and has had just one turn since,
- * the scheduler's own count says when that began. */
-static __always_inline void account_unseen_turn(struct thread *t, struct task_struct *task, u64 now)
-{
-	u64 away = now - t->off_at, ran = task->se.sum_exec_runtime - t->run_time;
-
-	if (t->wait == WAIT_CPU && task->se.prev_sum_exec_runtime == t->run_time && ran <= away)
-		add_runqueue(t, away - ran);
-	else
-		t->clocks.unknown += away;
-}
-
 static __always_inline void switch_out(struct thread *t, struct task_struct *task, bool runnable, u32 state, u64 now)
 {
 	struct syscall call;
 
-	if (t->wait != WAIT_NONE)
-		account_unseen_turn(t, task, now);
+	note_running(t, task, now);
 	t->off_at = now;
 	t->run_time = task->se.sum_exec_runtime;
 	read_own_syscall(t, task, &call);
@@ -283,7 +266,7 @@ static __always_inline void switch_in(struct thread *t, struct task_struct *task
 	}
 	if (t->wait != WAIT_CPU)
 		ready = end_sleep(t, task, now);
-	add_runqueue(t, now - ready);
+	add_runqueue(&t->clocks, t, now - ready);
 	t->wait = WAIT_NONE;
 	t->on_at = now;
 }

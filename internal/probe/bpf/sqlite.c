@@ -212,6 +212,7 @@ int on_step(void *ctx)
 	struct embedded_key key = key_of(task, call.args[0]);
 	struct embedded *s = bpf_map_lookup_elem(&embedded_statements, &key);
 
+	note_running(t, task, now);
 	if (s) {
 		u64 pause = now - s->totals.header.at;
 
@@ -242,6 +243,8 @@ int on_step_return(void *ctx)
 	if (!t || ending || !t->step.depth || --t->step.depth || !t->step.embedded)
 		return 0;
 	read_call(task, &call);
+	if (t->wait != WAIT_NONE)
+		note_running(t, task, bpf_ktime_get_ns());
 	end_step(t, task, call.result, false);
 	return 0;
 }

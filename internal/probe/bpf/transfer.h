@@ -61,11 +61,7 @@ static __always_inline void report_transfer(struct thread *t, struct task_struct
 
 	if (s->accepted)
 		send_tallies(t, now);
-	if (t->wait != WAIT_NONE) {
-		t->clocks.unknown += now - t->off_at;
-		t->wait = WAIT_NONE;
-		t->on_at = now;
-	}
+	note_running(t, task, now);
 
 	struct io_event e = {
 		.header = {.kind = x->kind, .tid = t->tid, .at = now},
