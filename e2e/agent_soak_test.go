@@ -8,6 +8,8 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,6 +17,47 @@ import (
 )
 
 var soakFor = flag.Duration("soak", 30*time.Minute, "how long the agent's soak lasts")
+
+// soakRound is 20 s of load as the client measured it, and the agent's metrics after it.
+type soakRound struct {
+	statements, seconds float64
+	scrape              string
+}
+
+func medianOf(rounds []soakRound, value func(soakRound) float64) float64 {
+	var values []float64
+	for _, r := range rounds {
+		values = append(values, value(r))
+	}
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+// checkProblems reports whether the machine starved the server. A shared one does now and then, so that problem is
+// true if the client lost as much time. If it is frequent, the agent is the likelier cause.
+func checkProblems(t *testing.T, rounds []soakRound) bool {
+	t.Helper()
+	const roundsInFinding = 7 // it looks back two minutes at most
+	usual := medianOf(rounds, func(r soakRound) float64 { return r.seconds / r.statements })
+	starved := 0
+	for i, round := range rounds {
+		var lost float64
+		for _, r := range rounds[max(0, i+1-roundsInFinding) : i+1] {
+			lost += max(0, r.seconds-usual*r.statements)
+		}
+		for _, series := range regexp.MustCompile(`.*severity="problem"\S*`).FindAllString(round.scrape, -1) {
+			cost := sumOf(t, round.scrape, regexp.QuoteMeta(series))
+			t.Logf("round %d: %s is %.2f, and the client lost %.2f s", i, series, cost, lost)
+			if starved++; !strings.Contains(series, `"cpu-starved"`) || cost > lost {
+				t.Error("that is a false alarm")
+			}
+		}
+	}
+	if starved > len(rounds)/5 {
+		t.Errorf("%d of %d rounds had a problem", starved, len(rounds))
+	}
+	return starved > 0
+}
 
 // The soak runs alone, with its data in memory: another test's load, or a shared disk, would be a true problem.
 func TestASoakOfTheAgent(t *testing.T) {
@@ -31,11 +74,15 @@ func TestASoakOfTheAgent(t *testing.T) {
 	a := startAgent(t, s.PID, "--max-size", "10M", "--clickhouse", address, "--otlp", receiver.URL, "--otlp-slow", "1ms")
 
 	var ran int
-	var scrapes []string
+	var rounds []soakRound
 	// Each round has new connections and prepared statements.
 	for began := time.Now(); time.Since(began) < *soakFor; {
-		ran += sysbench(t, s, "oltp_read_write", "--rate=20", "--time=20")
-		scrapes = append(scrapes, a.metrics(t))
+		output := must(lab.Output(s.Sysbench("oltp_read_write", "--rate=20", "--time=20", "run")))(t)
+		figure := func(label string) float64 {
+			return must(strconv.ParseFloat(regexp.MustCompile(label + `:\s+([\d.]+)`).FindStringSubmatch(output)[1], 64))(t)
+		}
+		ran += int(figure("queries"))
+		rounds = append(rounds, soakRound{figure("queries"), figure("sum") / 1000, a.metrics(t)})
 	}
 
 	time.Sleep(3 * time.Second)
@@ -44,23 +91,16 @@ func TestASoakOfTheAgent(t *testing.T) {
 	if stored := reportOf(t, address).Statements; int(counted) != ran || stored != ran || lost > 0 {
 		t.Errorf("of %d statements, it counted %v and stored %d, and lost %v", ran, counted, stored, lost)
 	}
-	reportOf(t, a.dir).noProblem(t)
-	for _, scrape := range scrapes {
-		if problem := regexp.MustCompile(`.*severity="problem".*`).FindString(scrape); problem != "" {
-			t.Error(problem)
+	starved := checkProblems(t, rounds)
+	for _, f := range reportOf(t, a.dir).Findings {
+		if f.Severity == "problem" && (f.ID != "cpu-starved" || !starved) {
+			t.Errorf("false alarm: %s", f.ID)
 		}
 	}
 	for metric, slack := range map[string]float64{"process_resident_memory_bytes": 8e6, "process_open_fds": 3} {
-		median := func(scrapes []string) float64 {
-			var values []float64
-			for _, scrape := range scrapes {
-				values = append(values, sumOf(t, scrape, metric))
-			}
-			slices.Sort(values)
-			return values[len(values)/2]
-		}
-		quarter := len(scrapes) / 4
-		early, late := median(scrapes[quarter:2*quarter]), median(scrapes[3*quarter:])
+		value := func(r soakRound) float64 { return sumOf(t, r.scrape, metric) }
+		quarter := len(rounds) / 4
+		early, late := medianOf(rounds[quarter:2*quarter], value), medianOf(rounds[3*quarter:], value)
 		if t.Logf("%s: %.0f in the second quarter, %.0f in the last, of %d statements", metric, early, late, ran); late > early+slack {
 			t.Fail()
 		}
