@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -93,15 +94,19 @@ func TestRunOutlivesACrash(t *testing.T) {
 }
 
 func TestRunForwardsSignals(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+	for _, sent := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		// A suite under nohup, or in a script's background, ignores some. A child inherits that, but not a handler.
+		if signal.Ignored(sent) {
+			signal.Notify(make(chan os.Signal, 1), sent)
+		}
 		started := filepath.Join(scratch(t), "started")
 		command, dir := runCommand(t, "sh", "-c", "touch "+started+"; exec sleep 60")
 		command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 		r := must(lab.Record(command))(t)
 		eventually(t, "the command", func() bool { _, err := os.Stat(started); return err == nil })
-		_ = r.Stop(signal) // the status says how it went
-		if got := command.ProcessState.ExitCode(); got != 128+int(signal) {
-			t.Errorf("%v gave status %d", signal, got)
+		_ = r.Stop(sent) // the status says how it went
+		if got := command.ProcessState.ExitCode(); got != 128+int(sent) {
+			t.Errorf("%v gave status %d", sent, got)
 		}
 		contains(t, r.Stderr(), "No problems")
 		reportOf(t, dir).counts(t, 0)
