@@ -1,12 +1,8 @@
 /* Keeps each traced thread's clocks. Only long waits become events. */
-#include "paths.h"
+#include "waits.h"
 
 /* A thread that sleeps again this soon after a time-out is still in the same wait. */
 #define RETRY_TIME (200 * MICROSECOND)
-/* Storage waits this close together are one run. */
-#define STORAGE_BREAK (2 * MILLISECOND)
-/* In a statement, a long run also outlasts a longer break: a group's leader may wait for a CPU between two syncs. */
-#define LONGEST_BREAK (50 * MILLISECOND)
 /* A condition variable alternates between two futex words, which are closer than this. */
 #define SAME_OBJECT 16
 #define OWN_FRAMES 4096
@@ -56,47 +52,6 @@ static __always_inline enum wait_kind classify(struct thread *t, struct task_str
 	default:
 		return for_storage ? WAIT_READ : WAIT_OTHER;
 	}
-}
-
-static __always_inline void add_sleep(struct clocks *clocks, enum wait_kind wait, u64 length)
-{
-	switch (wait) {
-	case WAIT_CLIENT_WRITE:
-	case WAIT_CLIENT_READ:
-		clocks->client += length;
-		break;
-	case WAIT_READ:
-	case WAIT_SYNC:
-		clocks->disk += length;
-		break;
-	case WAIT_UNKNOWN:
-		clocks->unknown += length;
-		break;
-	default:
-		clocks->blocked += length;
-	}
-}
-
-/* Reads a thread's clocks with the wait that it is in counted up to now, and returns that wait. */
-static __always_inline enum wait_kind clocks_now(struct clocks *clocks, struct thread *t, struct task_struct *task, u64 now)
-{
-	u64 run_time = task->se.sum_exec_runtime; /* first, since the thread may switch on another CPU meanwhile */
-	u64 off_at = t->off_at, woken_at = t->woken_at;
-	enum wait_kind wait = t->wait;
-
-	read_clocks(clocks, t, task);
-	if (wait == WAIT_NONE || now <= off_at)
-		return wait;
-	if (run_time > t->run_time) {
-		add_unseen_wait(clocks, t, task, off_at, now);
-		return WAIT_NONE;
-	}
-
-	u64 ready = wait == WAIT_CPU ? off_at : woken_at > off_at ? min(woken_at, now) : now;
-
-	add_sleep(clocks, wait, ready - off_at);
-	add_runqueue(clocks, t, now - ready);
-	return ready < now ? WAIT_CPU : wait;
 }
 
 static __always_inline void send_thread(enum event_kind kind, struct thread *t, struct task_struct *task, u64 now)
@@ -150,125 +105,6 @@ static __always_inline void switch_out(struct thread *t, struct task_struct *tas
 	if (parks)
 		send_thread(EVENT_PARK, t, task, now);
 	t->parked = parks;
-}
-
-static __always_inline void extend_storage_run(struct thread *t, u64 since, u64 until, bool sync, bool joins)
-{
-	u64 allowed = t->socket ? min((t->storage.until - t->storage.since) / 4, LONGEST_BREAK) : 0;
-
-	if (!joins || since > t->storage.until + STORAGE_BREAK + allowed)
-		t->storage.since = since;
-	t->storage.until = until;
-	t->storage.sync = sync;
-}
-
-/* A thread that waits for one that waits for storage is itself waiting for storage: that is how I/O threads and
- * group commit look. Moves that share of the wait to `disk`, and returns it. */
-static __always_inline u64 inherit_storage_wait(struct thread *t, u64 woken_at)
-{
-	u64 since = max(t->waker.storage.since, t->wait_start), until = t->waker.storage.until;
-
-	if (until <= t->wait_start || until > woken_at)
-		return 0;
-	if (woken_at - until < STORAGE_BREAK)
-		until = woken_at;
-
-	u64 share = min(until - since, t->wait_blocked);
-
-	t->clocks.blocked -= share;
-	t->clocks.disk += share;
-	/* A background thread only relays the news, however late it began to wait for it. */
-	extend_storage_run(t, t->socket ? since : t->waker.storage.since, until, t->waker.storage.sync, true);
-	return share;
-}
-
-static __always_inline void send_wait(struct thread *t, struct task_struct *task, u64 end, u64 through_others)
-{
-	u64 path = PATH_NONE;
-
-	if (t->wait == WAIT_READ || t->wait == WAIT_SYNC) {
-		struct syscall call;
-
-		read_syscall(task, &call);
-		if (subject_of(&call) == SUBJECT_FD)
-			path = descriptor_key(task, call.args[0]);
-	}
-
-	struct wait_event *e = reserve(sizeof(*e), EVENT_WAIT, t->tid, end);
-
-	if (!e)
-		return;
-	e->socket = t->socket;
-	e->start = t->wait_start;
-	e->through_others = through_others;
-	e->futex = t->futex_kind;
-	e->through_sync = t->storage.sync;
-	e->path = path;
-	e->waker_socket = t->waker.tid ? t->waker.socket : 0;
-	e->waker_tid = t->waker.tid;
-	e->embedded = t->step.embedded;
-	e->pid = t->pid;
-	e->wait = t->wait;
-	submit(e);
-}
-
-/* Accounts for a sleep, and returns when it ended. */
-static __always_inline u64 end_sleep(struct thread *t, struct task_struct *task, u64 now)
-{
-	u64 woken_at = t->woken_at, through_others = 0;
-
-	if (woken_at < t->on_at) {
-		t->wait = WAIT_UNKNOWN;
-		t->waker.tid = 0;
-		woken_at = now;
-	}
-	/* The wake-up can come just before the switch that it undoes. */
-	woken_at = min(max(woken_at, t->off_at), now);
-	add_sleep(&t->clocks, t->wait, woken_at - t->off_at);
-	mark_free(t, woken_at, true);
-	t->timed_out = false;
-
-	switch (t->wait) {
-	case WAIT_CLIENT_WRITE:
-	case WAIT_UNKNOWN:
-		return woken_at;
-	case WAIT_READ:
-	case WAIT_SYNC:
-		/* A statement's own reads do not join up: whoever waits through them waits for its locks. */
-		extend_storage_run(t, t->off_at, woken_at, t->wait == WAIT_SYNC, t->wait == WAIT_SYNC || !t->socket);
-		break;
-	case WAIT_FUTEX:
-	case WAIT_POLL:
-		t->wait_blocked += woken_at - t->off_at;
-		t->timed_out = !t->waker.tid;
-		if (t->timed_out && t->wait == WAIT_FUTEX)
-			t->parked = false;
-		if (t->waker.tid) {
-			through_others = inherit_storage_wait(t, woken_at);
-			t->handed_runqueue = t->waker.runqueue;
-		}
-		break;
-	default:
-	}
-	/* Every sync matters under a pool, where a commit waits for one without holding a thread. */
-	if (((t->socket || t->step.embedded) && woken_at - t->wait_start >= LONG_WAIT) || (pool_seen && t->wait == WAIT_SYNC))
-		send_wait(t, task, woken_at, through_others);
-	return woken_at;
-}
-
-static __always_inline void switch_in(struct thread *t, struct task_struct *task, u64 now)
-{
-	u64 ready = t->off_at;
-
-	if (t->wait == WAIT_NONE) {
-		t->wait = WAIT_UNKNOWN;
-		t->off_at = t->on_at;
-	}
-	if (t->wait != WAIT_CPU)
-		ready = end_sleep(t, task, now);
-	add_runqueue(&t->clocks, t, now - ready);
-	t->wait = WAIT_NONE;
-	t->on_at = now;
 }
 
 SEC("tp_btf/sched_switch")

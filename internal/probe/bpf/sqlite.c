@@ -1,6 +1,7 @@
 /* Times SQLite's statements. One runs from its first step to its last, and a step returns each row, so the steps
  * are added up here and a statement costs two events however many rows it has. */
 #include "tallies.h"
+#include "waits.h"
 
 #define SQLITE_ROW 100
 #define SHORT_TEXT 512

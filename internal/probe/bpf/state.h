@@ -254,42 +254,6 @@ static __always_inline void read_clocks(struct clocks *clocks, struct thread *t,
 	}
 }
 
-static __always_inline void add_runqueue(struct clocks *clocks, struct thread *t, u64 length)
-{
-	clocks->runqueue += length;
-	if (t->throttled)
-		clocks->throttled += length;
-}
-
-/* Some kernels do not report every switch to a thread. If it was waiting for a CPU and has had just one turn since,
- * the scheduler's own count says when that began, at most a tick late. Returns that time, or 0 if it is unknown. */
-static __always_inline u64 add_unseen_wait(struct clocks *clocks, struct thread *t, struct task_struct *task,
-					   u64 off_at, u64 now)
-{
-	u64 away = now - off_at, ran = task->se.sum_exec_runtime - t->run_time;
-
-	if (t->wait != WAIT_CPU || task->se.prev_sum_exec_runtime != t->run_time || ran > away) {
-		clocks->unknown += away;
-		return 0;
-	}
-	add_runqueue(clocks, t, away - ran);
-	return now - ran;
-}
-
-/* A hook that runs on the thread itself calls this before it reads the clocks, so that such a wait counts once. */
-static __always_inline void note_running(struct thread *t, struct task_struct *task, u64 now)
-{
-	if (t->wait == WAIT_NONE)
-		return;
-
-	u64 on_at = add_unseen_wait(&t->clocks, t, task, t->off_at, now);
-
-	if (!on_at)
-		t->preempted_in_send = false; /* there is no runqueue time to date a send back by */
-	t->on_at = on_at ?: now;
-	t->wait = WAIT_NONE;
-}
-
 static __always_inline void mark_free(struct thread *t, u64 at, bool woke)
 {
 	t->free_at = at;

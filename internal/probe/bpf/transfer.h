@@ -2,6 +2,7 @@
 #pragma once
 #include "copy.h"
 #include "tallies.h"
+#include "waits.h"
 
 /* Past this many bytes in one direction, only the two ends of each read or send are copied. */
 #define TURN_BUDGET (256 * 1024)
