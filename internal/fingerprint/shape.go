@@ -44,6 +44,7 @@ type shapes struct {
 	seed    maphash.Seed
 	buckets map[uint64][]*shape
 	bytes   int
+	last    *shape // that was found
 }
 
 func hasShape(text []byte, o Options) bool {
@@ -64,6 +65,15 @@ func (s *shapes) key(text []byte) uint64 {
 	return maphash.Bytes(s.seed, text[:min(end, len(text))])
 }
 
+// again spares a run of one query the search for its bucket.
+func (s *shapes) again(text []byte, o Options) *ledger.Query {
+	if known := s.last; known != nil && known.options == o && known.fits(text) {
+		return known.query
+	}
+	s.last = nil
+	return nil
+}
+
 func (s *shapes) find(key uint64, text []byte, o Options) *ledger.Query {
 	bucket := s.buckets[key]
 	for i, known := range bucket {
@@ -71,6 +81,7 @@ func (s *shapes) find(key uint64, text []byte, o Options) *ledger.Query {
 			if i > 0 {
 				bucket[i-1], bucket[i] = known, bucket[i-1]
 			}
+			s.last = known
 			return known.query
 		}
 	}

@@ -66,6 +66,9 @@ func (t *Table) Query(text []byte, o Options) *ledger.Query {
 	if !hasShape(text, o) {
 		return t.lex(text, o)
 	}
+	if q := t.shapes.again(text, o); q != nil {
+		return q
+	}
 	key := t.shapes.key(text)
 	q := t.shapes.find(key, text, o)
 	if q == nil {

@@ -102,9 +102,14 @@ func (b *builder) commit(durable bool) (size int64, err error) {
 }
 
 func (b *builder) add(batch *batch) {
+	var last *ledger.Query
+	var lastID string
 	for i := range batch.statements {
 		s := &batch.statements[i]
-		s.queryID = b.query(s.Query)
+		if s.Query != last {
+			last, lastID = s.Query, b.query(s.Query)
+		}
+		s.queryID = lastID
 		s.connection = b.connection(s.Connection, false)
 	}
 	if n := len(batch.statements); n > 0 {
