@@ -69,7 +69,9 @@ func (t *tracker) noteStatement(c *conn, s *ledger.Statement) {
 		h.known = true
 	}
 	h.enter(s.Monotonic)
-	ending := release{socket: c.socket, info: s.Connection, by: this, commits: h.commitsWith(sql)}
+	// Only a hold that was long enough to be waited for is remembered.
+	long := this.to-h.since >= longWait
+	commits := long && h.commitsWith(sql)
 
 	switch {
 	case !strings.Contains(sql, "lock") && !startsWith(sql, "flush tables"):
@@ -82,9 +84,9 @@ func (t *tracker) noteStatement(c *conn, s *ledger.Statement) {
 		h.known, h.open = true, state == wire.InTransaction || h.session
 	}
 	if h.known && !h.open {
-		if this.to-h.since >= longWait {
-			ending.hold, h.steps = *h, nil
-			t.releases.add(ending)
+		if long {
+			t.releases.add(release{hold: *h, socket: c.socket, info: s.Connection, by: this, commits: commits})
+			h.steps = nil
 		}
 		return
 	}

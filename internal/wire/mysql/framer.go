@@ -55,6 +55,13 @@ func (f *framer) next(in *wire.Cursor, headerSize, keep int) event {
 	if f.done {
 		f.reset()
 	}
+	// Nearly every header lies whole in what was copied.
+	if f.seen == 0 && headerSize == packetHeader && len(in.Data) >= packetHeader {
+		copy(f.header[:packetHeader], in.Data[:packetHeader])
+		size := uint24(in.Data)
+		f.size, f.left, f.seen, f.inside, in.Data = size, size, packetHeader, true, in.Data[packetHeader:]
+		return gotHeader
+	}
 	for {
 		if !f.inside {
 			n, gap := in.Fill(f.header[f.have:headerSize])
