@@ -74,6 +74,10 @@ func coldScan(t *testing.T, s *lab.Server, c *lab.Client) {
 
 	q := report.query(t, "select sum")
 	near(t, "disk", q.Parts["disk"], cold-warm)
+	// Read-ahead waits on latches, while other threads or io_uring do the reads.
+	if q.Parts["blocked"] > 0.05*q.TotalSeconds {
+		t.Errorf("%.2f s of %.2f s are blocked, with nothing but reads to wait for", q.Parts["blocked"], q.TotalSeconds)
+	}
 	contains(t, report.problem(t, "disk-wait", q).Evidence, "for reads")
 	report.noProblem(t, "lock-wait")
 }

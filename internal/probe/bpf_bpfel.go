@@ -322,7 +322,8 @@ type bpfThread struct {
 	Waker struct {
 		_        structs.HostLayout
 		Tid      uint32
-		_        [4]byte
+		OwnRead  bool
+		_        [3]byte
 		Socket   uint64
 		Runqueue uint64
 		Storage  struct {

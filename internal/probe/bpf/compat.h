@@ -106,6 +106,12 @@ static __always_inline bool is_throttled(struct task_struct *task)
 	return false;
 }
 
+/* io_uring leaves the end of a request to the thread that submitted it, and wakes that thread for it. */
+static __always_inline bool has_io_to_finish(struct task_struct *task)
+{
+	return bpf_core_field_exists(struct task_struct, io_uring) && task->io_uring && task->task_works;
+}
+
 static __always_inline bool counts_reads(void)
 {
 	return bpf_core_field_exists(struct task_io_accounting, syscr);

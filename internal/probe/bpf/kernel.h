@@ -165,6 +165,8 @@ struct task_struct {
 	struct sched_entity se;
 	struct task_io_accounting ioac;
 	struct bpf_local_storage *bpf_storage;
+	struct io_uring_task *io_uring;
+	struct callback_head *task_works;
 };
 
 struct wait_queue_entry {

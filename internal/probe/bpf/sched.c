@@ -144,6 +144,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 		return 0;
 	t->woken_at = bpf_ktime_get_ns();
 	t->waker.tid = 0;
+	t->waker.own_read = false;
 	t->throttled = is_throttled(task);
 	if (t->wait != WAIT_FUTEX && t->wait != WAIT_POLL)
 		return 0;
@@ -151,8 +152,10 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	struct task_struct *current = bpf_get_current_task_btf();
 	struct thread *waker = traced(current);
 
-	if (!waker || !is_waking(current, t))
+	if (!waker || !is_waking(current, t)) {
+		t->waker.own_read = t->wait == WAIT_FUTEX && t->futex_kind == FUTEX_MUTEX && t->socket && has_io_to_finish(task);
 		return 0;
+	}
 	t->waker.tid = waker->tid;
 	t->waker.socket = waker->socket;
 	t->waker.storage = waker->storage;

@@ -120,6 +120,7 @@ struct thread {
 
 	struct {
 		u32 tid;
+		bool own_read; /* no thread woke it from a latch, but the end of a read that it had submitted */
 		u64 socket;
 		u64 runqueue;
 		struct storage_run storage;

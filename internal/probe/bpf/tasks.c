@@ -70,6 +70,9 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	t->woke = true;
 	if (creator->woke)
 		t->handed_runqueue = creator->clocks.runqueue - creator->free_runqueue;
+	/* A pool of I/O threads grows when a read ends, and the new thread passes that news on. */
+	if (!creator->socket)
+		t->storage = creator->storage;
 	if (child->tgid != parent->tgid)
 		notify(t->pid, 0);
 	return 0;

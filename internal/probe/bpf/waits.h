@@ -103,6 +103,8 @@ static __always_inline u64 end_sleep(struct thread *t, struct task_struct *task,
 		t->wait = WAIT_UNKNOWN;
 		t->waker.tid = 0;
 		woken_at = now;
+	} else if (t->waker.own_read) {
+		t->wait = WAIT_READ;
 	}
 	/* The wake-up can come just before the switch that it undoes. */
 	woken_at = min(max(woken_at, t->off_at), now);
