@@ -73,13 +73,12 @@ func TestCPUQuota(t *testing.T) {
 		g.limitCPU(t, "25000")
 
 		r := record(t, s.PID)
-		before := lab.CPUTime(worker)
-		took := do(t, c, burn)
-		used := lab.CPUTime(worker) - before
+		took, waited, err := c.TimeOffCPU(worker, burn)
+		check(t, err)
 		report := r.stop(t)
 		q := report.query(t, "select")
 		near(t, "total", q.TotalSeconds, took)
-		near(t, "runqueue", q.Parts["runqueue"], took-used)
+		near(t, "runqueue", q.Parts["runqueue"], waited)
 		q.explained(t)
 		evidence := report.problem(t, "cpu-starved", q).Evidence
 		contains(t, evidence, "/"+filepath.Base(g.dir)+" had used up its quota of 0.25 CPUs (25 ms in every 100 ms)")

@@ -75,13 +75,12 @@ func TestStarvation(t *testing.T) {
 
 		defer must(lab.Spin("0", 3))(t)()
 		r = record(t, s.PID)
-		before := lab.CPUTime(s.PID)
-		took := do(t, c, burn)
-		used := lab.CPUTime(s.PID) - before
+		took, waited, err := c.TimeOffCPU(s.PID, burn)
+		check(t, err)
 		report := r.stop(t)
 		q := report.query(t, "select benchmark")
 		near(t, "total", q.TotalSeconds, took)
-		near(t, "runqueue", q.Parts["runqueue"], took-used)
+		near(t, "runqueue", q.Parts["runqueue"], waited)
 		q.explained(t)
 		contains(t, report.problem(t, "cpu-starved", q).Evidence, "contention", "pinned to CPU 0")
 

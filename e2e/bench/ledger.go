@@ -39,9 +39,7 @@ var incidents = []incident{
 		}},
 	{name: "starvation", part: "runqueue", config: lab.Config{Wrapper: []string{"taskset", "-c", "0"}}, spinners: 3,
 		provoke: func(s *lab.Server, clients []*lab.Client, delay time.Duration, tag string) (_, _ time.Duration, _ error) {
-			before := lab.CPUTime(s.PID)
-			took, err := clients[0].Time(fmt.Sprintf("SELECT BENCHMARK(%d, SHA2('x', 256))%s", delay/(2*time.Microsecond), tag))
-			return took, took - (lab.CPUTime(s.PID) - before), err
+			return clients[0].TimeOffCPU(s.PID, fmt.Sprintf("SELECT BENCHMARK(%d, SHA2('x', 256))%s", delay/(2*time.Microsecond), tag))
 		}},
 }
 

@@ -66,14 +66,11 @@ func (p *Process) Wait() error {
 	}
 }
 
-// CPUTime is what the process has used so far.
-func (p *Process) CPUTime() time.Duration { return CPUTime(p.Command.Process.Pid) }
-
-// CPUTime is what a process has used so far, or 0 if it has gone.
-func CPUTime(pid int) time.Duration {
+// CPUTime is what the process has used so far, or 0 if it has gone.
+func (p *Process) CPUTime() time.Duration {
 	const schedulerClock = 2 // as clock_getcpuclockid(3) builds it
 	var used unix.Timespec
-	_ = unix.ClockGettime(int32(^pid<<3|schedulerClock), &used)
+	_ = unix.ClockGettime(int32(^p.Command.Process.Pid<<3|schedulerClock), &used)
 	return time.Duration(used.Nano())
 }
 
