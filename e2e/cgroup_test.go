@@ -62,9 +62,8 @@ func TestCPUQuota(t *testing.T) {
 	eachServer(t, func(t *testing.T, flavor lab.Flavor) {
 		s := start(t, flavor)
 		c := connect(t, s, lab.TCP)
-		burn, worker := "SELECT COUNT(*) FROM (SELECT generate_series(1, 8000000)) numbers", s.PID
+		burn, worker := "SELECT COUNT(*) FROM (SELECT generate_series(1, 8000000)) numbers", workerOf(t, s, c)
 		if flavor == lab.Postgres {
-			check(t, c.QueryRowContext(t.Context(), "SELECT pg_backend_pid()").Scan(&worker))
 			do(t, c, burn) // the first run loads the JIT compiler, which may wait for the disk
 		} else {
 			burn = burnFor(t, c, 400*time.Millisecond)

@@ -63,17 +63,19 @@ func TestColdScan(t *testing.T) {
 
 func coldScan(t *testing.T, s *lab.Server, c *lab.Client) {
 	const scan = "SELECT SUM(LENGTH(body)) FROM documents"
+	worker := workerOf(t, s, c)
 	r := record(t, s.PID)
-	cold := do(t, c, scan)
+	_, waited, err := c.TimeOffCPU(worker, scan)
+	check(t, err)
 	report := r.stop(t)
 
 	// The fix: the data is in the cache.
 	r = record(t, s.PID)
-	warm := do(t, c, scan)
+	do(t, c, scan)
 	r.stop(t).noProblem(t)
 
 	q := report.query(t, "select sum")
-	near(t, "disk", q.Parts["disk"], cold-warm)
+	near(t, "disk", q.Parts["disk"], waited)
 	// Read-ahead waits on latches, while other threads or io_uring do the reads.
 	if q.Parts["blocked"] > 0.05*q.TotalSeconds {
 		t.Errorf("%.2f s of %.2f s are blocked, with nothing but reads to wait for", q.Parts["blocked"], q.TotalSeconds)

@@ -89,6 +89,16 @@ func connect(t *testing.T, s *lab.Server, over lab.Transport, options ...string)
 	return c
 }
 
+// workerOf returns the process that runs a client's statements.
+func workerOf(t *testing.T, s *lab.Server, c *lab.Client) int {
+	t.Helper()
+	pid := s.PID
+	if s.Flavor == lab.Postgres {
+		check(t, c.QueryRowContext(t.Context(), "SELECT pg_backend_pid()").Scan(&pid))
+	}
+	return pid
+}
+
 // do runs statements and returns their time by the client's clock.
 func do(t *testing.T, c *lab.Client, statements ...string) (total time.Duration) {
 	t.Helper()
