@@ -92,11 +92,10 @@ func connect(t *testing.T, s *lab.Server, over lab.Transport, options ...string)
 // workerOf returns the process that runs a client's statements.
 func workerOf(t *testing.T, s *lab.Server, c *lab.Client) int {
 	t.Helper()
-	pid := s.PID
 	if s.Flavor == lab.Postgres {
-		check(t, c.QueryRowContext(t.Context(), "SELECT pg_backend_pid()").Scan(&pid))
+		return must(strconv.Atoi(connectionID(t, s, c)))(t)
 	}
-	return pid
+	return s.PID
 }
 
 // do runs statements and returns their time by the client's clock.

@@ -36,11 +36,7 @@ func values(t *testing.T, c *lab.Client, queries ...string) string {
 // changesNothing replays writes with an account that may do anything. A read follows each, to show that it went on.
 func changesNothing(t *testing.T, s *lab.Server, files string, state []string, writes ...string) {
 	witness := connect(t, s, lab.TCP)
-	self := "SELECT CONNECTION_ID()"
-	if s.Flavor == lab.Postgres {
-		self = "SELECT pg_backend_pid()"
-	}
-	fill := strings.NewReplacer("WITNESS", values(t, witness, self), "FILES", files)
+	fill := strings.NewReplacer("WITNESS", connectionID(t, s, witness), "FILES", files)
 	var texts []string
 	for _, write := range writes {
 		texts = append(texts, fill.Replace(write), lab.PoolVictim)
