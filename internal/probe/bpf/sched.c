@@ -6,14 +6,21 @@
 /* A condition variable alternates between two futex words, which are closer than this. */
 #define SAME_OBJECT 16
 #define OWN_FRAMES 4096
+/* A pool thread's wait for work lies beyond its array of 1,024 epoll events, of up to 16 bytes each. Its statements
+ * run below that array too, so this never reaches past the end of its stack, as it could in another thread. */
+#define POOL_FRAMES (OWN_FRAMES + 1024 * 16)
 
-static __always_inline enum futex_kind futex_kind_of(const struct syscall *call)
+static __always_inline enum futex_kind futex_kind_of(const struct syscall *call, bool pooled)
 {
-	if (call->args[0] - call->stack < OWN_FRAMES)
+	u64 up_the_stack = call->args[0] - call->stack;
+
+	if (up_the_stack < OWN_FRAMES)
 		return FUTEX_OWN_CONDITION;
 	if ((call->args[1] & FUTEX_OPERATION) != FUTEX_WAIT_BITSET)
 		return FUTEX_MUTEX;
-	return call->args[3] ? FUTEX_TIMED_CONDITION : FUTEX_CONDITION;
+	if (!call->args[3])
+		return FUTEX_CONDITION;
+	return pooled && up_the_stack < POOL_FRAMES ? FUTEX_OWN_CONDITION : FUTEX_TIMED_CONDITION;
 }
 
 static __always_inline enum wait_kind classify(struct thread *t, struct task_struct *task, u32 state,
@@ -95,7 +102,7 @@ static __always_inline void switch_out(struct thread *t, struct task_struct *tas
 	}
 	t->wait = wait;
 	t->futex = call.args[0];
-	t->futex_kind = futex_kind_of(&call);
+	t->futex_kind = futex_kind_of(&call, t->pooled);
 	t->throttled = false;
 	t->preempted_in_send = false;
 	/* A pool thread may leave a commit for another to finish, and only this says when it did. */
