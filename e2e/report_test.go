@@ -119,6 +119,13 @@ func (r *report) noProblem(t *testing.T, ids ...string) {
 	}
 }
 
+// ownFindings leaves out those that every report on this host has.
+func (r *report) ownFindings() []*finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f *finding) bool {
+		return f.ID == "costly-syscalls" || f.ID == "slow-clocksource"
+	})
+}
+
 func (r *report) counts(t *testing.T, statements int) {
 	t.Helper()
 	if r.Statements != statements || r.LostEvents != 0 {

@@ -169,13 +169,13 @@ func TestZoneStats(t *testing.T) {
 	}
 	report, _ := run(t, loop, "localtime", "700000")
 	contains(t, report.problem(t, "tz-stat", nil).Fix, "TZ=:/etc/localtime")
-	if len(report.Findings) != 1 || report.Syscalls[0].Path != "/etc/localtime" || report.Syscalls[0].Calls != nil {
+	if len(report.ownFindings()) != 1 || report.Syscalls[0].Path != "/etc/localtime" || report.Syscalls[0].Calls != nil {
 		t.Errorf("%+v", report.Syscalls)
 	}
 
 	for _, flag := range []string{"--syscalls=true", "--syscalls=false"} {
 		report, _ := run(t, flag, "--", "env", "TZ=:/etc/localtime", loop, "localtime", "700000")
-		if report.zoneStats() != 0 || len(report.Findings) != 0 {
+		if report.zoneStats() != 0 || len(report.ownFindings()) != 0 {
 			t.Errorf("with TZ set and %s: %s", flag, report.text)
 		}
 	}
