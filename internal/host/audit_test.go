@@ -29,6 +29,7 @@ func TestClockVerdict(t *testing.T) {
 		"a dear counter":           {[]round{{90, 170, 70}, {91, 171, 70}, {900, 170, 70}}, true, 90},
 		"a cheap device":           {[]round{{125, 120, 70}, {126, 121, 70}, {125, 900, 70}}, false, 125},
 		"jitter above the syscall": {[]round{{4700, 5100, 70}, {4800, 5000, 70}, {5200, 5000, 70}}, false, 4700},
+		"interrupted in step":      {[]round{{5000, 60000, 70}, {5100, 5000, 70}, {5200, 60000, 70}}, false, 5000},
 		"one lucky batch":          {[]round{{3000, 5100, 70}, {5000, 5000, 70}, {5200, 5000, 70}}, false, 3000},
 	} {
 		var h ledger.Host

@@ -119,17 +119,18 @@ func (b batch) run() time.Duration {
 
 func (b batch) each() float64 { return float64(b.run()) / float64(b.calls) }
 
-// judgeClock takes each cost from its best batch, since noise only adds. The verdict is a vote of the rounds, so
-// that one batch that ran while the machine was briefly faster cannot turn it.
+// judgeClock takes each cost from its best batch, since noise only adds. The best batches and a vote of the rounds
+// must agree on the vDSO: one batch may run while the machine is briefly faster, and time slices may fall in step
+// with the rounds and interrupt the same batch in most of them.
 func judgeClock(h *ledger.Host, rounds []round) {
-	read, null, votes := math.Inf(1), math.Inf(1), 0
+	read, forced, null, votes := math.Inf(1), math.Inf(1), math.Inf(1), 0
 	for _, r := range rounds {
-		read, null = min(read, r.read), min(null, r.null)
+		read, forced, null = min(read, r.read), min(forced, r.forced), min(null, r.null)
 		if r.read < vdsoRatio*r.forced {
 			votes++
 		}
 	}
 	h.ClockRead, h.Syscall = time.Duration(math.Round(read)), time.Duration(math.Round(null))
 	// What is much cheaper than the cheapest syscall cannot be one.
-	h.ClockUsesVDSO = new(2*votes > len(rounds) || 2*read < null)
+	h.ClockUsesVDSO = new(2*votes > len(rounds) && read < vdsoRatio*forced || 2*read < null)
 }
