@@ -9,7 +9,7 @@ import (
 )
 
 func TestStrftimeOnOldSQLite(t *testing.T) {
-	_, database := cacheOf(t, 1_000_000)
+	_, database := cacheOf(t, 2_000_000) // for enough samples: the reads are a few percent of the time
 	program := compile(t, "cache", lab.ToolsDir()+"/sqlite-3.7.17/sqlite3.o")
 	report, _ := run(t, program, database, perRowStrftime)
 	report.counts(t, 1)

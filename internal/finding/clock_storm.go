@@ -11,10 +11,12 @@ import (
 // A server reads the clock a few times for each statement and for its own timers. In a long statement that comes
 // to nothing, so a small share there is a storm; in short ones, or outside any, it takes a large one.
 const (
-	longCall       = time.Millisecond
-	shareOfLong    = 0.025
-	shareOfTheRest = 0.15
-	manyClockReads = 1000 // counted, in one call
+	veryLongCall    = 100 * time.Millisecond
+	shareOfVeryLong = 0.01 // a read for each row of a sort can take under 3%
+	longCall        = time.Millisecond
+	shareOfLong     = 0.025
+	shareOfTheRest  = 0.15
+	manyClockReads  = 1000 // counted, in one call
 )
 
 const loopClockFix = "Read the time once, outside the loop. If a query reads it, bind it as a parameter; LIMIT does not " +
@@ -30,7 +32,11 @@ func clockStorm(s *summary.Summary) []Finding {
 		st.inMinute += src.scale(src.profile.VDSO.InMinute)
 		st.samples += src.profile.VDSOSamples
 		share, q := shareOfTheRest, src.query
-		if q != nil && q.CPU() >= longCall*time.Duration(q.Calls) {
+		switch {
+		case q == nil:
+		case q.CPU() >= veryLongCall*time.Duration(q.Calls):
+			share = shareOfVeryLong
+		case q.CPU() >= longCall*time.Duration(q.Calls):
 			share = shareOfLong
 		}
 		if st.isSure(share) && (q != nil || st.cost >= noteCost) || q != nil && st.calls >= manyClockReads*q.Calls {
