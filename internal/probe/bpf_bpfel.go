@@ -283,6 +283,7 @@ type bpfThread struct {
 	OnAt            uint64
 	OffAt           uint64
 	RunTime         uint64
+	RunDelay        uint64
 	WokenAt         uint64
 	Socket          uint64
 	SocketAddress   uint64

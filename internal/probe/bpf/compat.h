@@ -106,6 +106,12 @@ static __always_inline bool is_throttled(struct task_struct *task)
 	return false;
 }
 
+static __always_inline bool counts_run_delay(void)
+{
+	return bpf_core_field_exists(struct task_struct, sched_info) && bpf_core_field_exists(struct sched_info, run_delay) &&
+	       bpf_core_field_exists(struct cfs_rq, rq);
+}
+
 /* io_uring leaves the end of a request to the thread that submitted it, and wakes that thread for it. */
 static __always_inline bool has_io_to_finish(struct task_struct *task)
 {

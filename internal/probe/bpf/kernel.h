@@ -132,8 +132,18 @@ struct task_io_accounting {
 	u64 syscr;
 };
 
+struct rq {
+	u64 clock;
+};
+
 struct cfs_rq {
 	int throttle_count;
+	struct rq *rq;
+};
+
+struct sched_info {
+	u64 run_delay;
+	u64 last_queued;
 };
 
 struct sched_entity {
@@ -163,6 +173,7 @@ struct task_struct {
 	struct files_struct *files;
 	struct fs_struct *fs;
 	struct sched_entity se;
+	struct sched_info sched_info;
 	struct task_io_accounting ioac;
 	struct bpf_local_storage *bpf_storage;
 	struct io_uring_task *io_uring;

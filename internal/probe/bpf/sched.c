@@ -84,6 +84,8 @@ static __always_inline void switch_out(struct thread *t, struct task_struct *tas
 	note_running(t, task, now);
 	t->off_at = now;
 	t->run_time = task->se.sum_exec_runtime;
+	if (counts_run_delay())
+		t->run_delay = task->sched_info.run_delay;
 	read_own_syscall(t, task, &call);
 	if (runnable) {
 		t->wait = WAIT_CPU;

@@ -87,7 +87,7 @@ struct thread {
 	struct clocks clocks;
 	u64 on_at;
 	u64 off_at;
-	u64 run_time; /* the scheduler's total, at off_at */
+	u64 run_time, run_delay; /* the scheduler's totals, at off_at */
 	u64 woken_at; /* a waker only leaves notes; the thread's own switches do the accounting */
 	u64 socket;
 	u64 socket_address;

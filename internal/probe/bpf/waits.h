@@ -63,7 +63,7 @@ static __always_inline u64 inherit_storage_wait(struct thread *t, u64 woken_at)
 	return share;
 }
 
-/* `task` is NULL if the thread has left the syscall in which it waited. */
+/* `task` is NULL if the thread has left the syscall in which it waited, and is the current one. */
 static __always_inline void send_wait(struct thread *t, struct task_struct *task, u64 end, u64 through_others)
 {
 	u64 path = PATH_NONE;
@@ -94,15 +94,34 @@ static __always_inline void send_wait(struct thread *t, struct task_struct *task
 	submit(e);
 }
 
+/* Some kernels do not report every wake-up. The scheduler's count of the wait for a CPU can be too long, so it
+ * cannot date one, but the thread slept at least until that long before its turn. Returns that time, or 0. */
+static __noinline u64 asleep_until(struct thread *t, struct task_struct *task, u64 on_at)
+{
+	/* Only its waker tells a latch from a read. */
+	if (!counts_run_delay() || (t->wait == WAIT_FUTEX && t->futex_kind == FUTEX_MUTEX) ||
+	    task->se.prev_sum_exec_runtime != t->run_time)
+		return 0;
+
+	u64 ready = task->sched_info.run_delay - t->run_delay, queued = task->sched_info.last_queued;
+
+	if (queued)
+		ready += BPF_CORE_READ(task, se.cfs_rq, rq, clock) - queued;
+	return ready < on_at - t->off_at ? on_at - ready : 0;
+}
+
 /* Accounts for a sleep, and returns when it ended. */
 static __always_inline u64 end_sleep(struct thread *t, struct task_struct *task, u64 now)
 {
 	u64 woken_at = t->woken_at, through_others = 0;
 
 	if (woken_at < t->on_at) {
-		t->wait = WAIT_UNKNOWN;
+		woken_at = asleep_until(t, task ?: bpf_get_current_task_btf(), now);
 		t->waker.tid = 0;
-		woken_at = now;
+		if (!woken_at) {
+			t->wait = WAIT_UNKNOWN;
+			woken_at = now;
+		}
 	} else if (t->waker.own_read) {
 		t->wait = WAIT_READ;
 	}
@@ -150,7 +169,12 @@ static __always_inline void switch_in(struct thread *t, struct task_struct *task
 	}
 	if (t->wait != WAIT_CPU)
 		ready = end_sleep(t, task, now);
-	add_runqueue(&t->clocks, t, now - ready);
+	if (t->wait != WAIT_CPU && t->woken_at < t->on_at) {
+		t->clocks.unknown += now - ready;
+		mark_free(t, now, true);
+	} else {
+		add_runqueue(&t->clocks, t, now - ready);
+	}
 	t->wait = WAIT_NONE;
 	t->on_at = now;
 }
