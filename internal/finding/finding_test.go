@@ -57,6 +57,10 @@ func (l load) addTo(b *summary.Builder) {
 }
 
 func TestRules(t *testing.T) {
+	heavy := load{sql: "sum", cpu: 5000 * ms}
+	cheap := func(calls int, runqueue time.Duration) load {
+		return load{calls: calls, every: 15 * ms, cpu: ms / 4, runqueue: runqueue}
+	}
 	for _, c := range []struct {
 		name  string
 		loads []load
@@ -84,6 +88,10 @@ func TestRules(t *testing.T) {
 		{"contention", []load{{cpu: 100 * ms, runqueue: 400 * ms}}, "problem cpu-starved", "contention"},
 		{"quota", []load{{cpu: 100 * ms, runqueue: 400 * ms, throttled: 390 * ms}}, "problem cpu-starved", "CPU quota"},
 		{"briefly starved", []load{{runqueue: 20 * ms}}, "note cpu-starved", ""},
+		{"a few turns behind a neighbour", []load{cheap(3000, 0), cheap(64, 2*ms), heavy}, "note cpu-starved", ""},
+		{"a turn in a tenth of the calls", []load{cheap(576, 0), cheap(64, 2*ms), heavy}, "problem cpu-starved", ""},
+		{"a few waits longer than a turn", []load{cheap(3000, 0), cheap(25, 5*ms), heavy}, "problem cpu-starved", ""},
+		{"a few turns, a tenth of the program", []load{cheap(3000, 0), cheap(64, 2*ms)}, "problem cpu-starved", "64 of its 3,064"},
 		{"ordinary wake-ups", []load{{calls: 5000, runqueue: ms - 1}}, "", ""},
 
 		{"slow reads", []load{{disk: 500 * ms, reason: ledger.ForIOThread}}, "problem disk-wait", "innodb_buffer_pool_size"},

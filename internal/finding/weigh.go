@@ -13,6 +13,8 @@ const (
 	problemCost = 100 * time.Millisecond
 	// Less than this in all is not worth a note.
 	noteCost = 10 * time.Millisecond
+	// A thread that wakes behind another may wait out its time slice, which ends on a tick of up to 4 ms.
+	oneTurn = 5 * time.Millisecond
 )
 
 func isTenth(part, whole time.Duration) bool { return part > 0 && part*10 >= whole }
@@ -44,6 +46,8 @@ func weigh(id string, hits []hit, overall bool) (Finding, bool) {
 
 // weighWaits weighs one kind of waiting over all queries.
 func weighWaits(id string, s *summary.Summary, cause summary.Cause) (Finding, bool) {
+	all := s.All.Cost(cause)
+	overall := all.InMinute >= problemCost && isTenth(all.Time, s.All.Total)
 	var hits []hit
 	for _, q := range s.Queries {
 		c := q.Cost(cause)
@@ -51,9 +55,14 @@ func weighWaits(id string, s *summary.Summary, cause summary.Cause) (Finding, bo
 			continue
 		}
 		inTail, tail := q.Tail(cause)
-		felt := isTenth(c.Time, q.Total) || isTenth(inTail, tail) && inTail >= min(problemCost, c.Time)
+		ordinary := cause == summary.NoCPU && !overall && isRareAndBrief(c, q.Calls)
+		felt := isTenth(c.Time, q.Total) && !ordinary || isTenth(inTail, tail) && inTail >= min(problemCost, c.Time)
 		hits = append(hits, hit{q, c.Time, c.InMinute, felt})
 	}
-	all := s.All.Cost(cause)
-	return weigh(id, hits, all.InMinute >= problemCost && isTenth(all.Time, s.All.Total))
+	return weigh(id, hits, overall)
+}
+
+// isRareAndBrief tells the waits for a CPU that any host has. They can add up to a tenth of a query as cheap as BEGIN.
+func isRareAndBrief(c summary.Cost, calls int64) bool {
+	return c.Statements*10 < calls && c.Time < oneTurn*time.Duration(c.Statements)
 }
