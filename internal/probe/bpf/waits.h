@@ -110,12 +110,13 @@ static __noinline u64 asleep_until(struct thread *t, struct task_struct *task, u
 	return ready < on_at - t->off_at ? on_at - ready : 0;
 }
 
-/* Accounts for a sleep, and returns when it ended. */
+/* Accounts for a sleep, and returns since when the thread is known to have waited for a CPU. */
 static __always_inline u64 end_sleep(struct thread *t, struct task_struct *task, u64 now)
 {
 	u64 woken_at = t->woken_at, through_others = 0;
+	bool reported = woken_at >= t->on_at;
 
-	if (woken_at < t->on_at) {
+	if (!reported) {
 		woken_at = asleep_until(t, task ?: bpf_get_current_task_btf(), now);
 		t->waker.tid = 0;
 		if (!woken_at) {
@@ -127,14 +128,18 @@ static __always_inline u64 end_sleep(struct thread *t, struct task_struct *task,
 	}
 	/* The wake-up can come just before the switch that it undoes. */
 	woken_at = min(max(woken_at, t->off_at), now);
+
+	u64 ready = reported ? woken_at : now;
+
 	add_sleep(&t->clocks, t->wait, woken_at - t->off_at);
-	mark_free(t, woken_at, true);
+	t->clocks.unknown += ready - woken_at;
+	mark_free(t, ready, true);
 	t->timed_out = false;
 
 	switch (t->wait) {
 	case WAIT_CLIENT_WRITE:
 	case WAIT_UNKNOWN:
-		return woken_at;
+		return ready;
 	case WAIT_READ:
 	case WAIT_SYNC:
 		/* A statement's own reads do not join up: whoever waits through them waits for its locks. */
@@ -156,7 +161,7 @@ static __always_inline u64 end_sleep(struct thread *t, struct task_struct *task,
 	/* Every sync matters under a pool, where a commit waits for one without holding a thread. */
 	if (((t->socket || t->step.embedded) && woken_at - t->wait_start >= LONG_WAIT) || (pool_seen && t->wait == WAIT_SYNC))
 		send_wait(t, task, woken_at, through_others);
-	return woken_at;
+	return ready;
 }
 
 static __always_inline void switch_in(struct thread *t, struct task_struct *task, u64 now)
@@ -169,12 +174,7 @@ static __always_inline void switch_in(struct thread *t, struct task_struct *task
 	}
 	if (t->wait != WAIT_CPU)
 		ready = end_sleep(t, task, now);
-	if (t->wait != WAIT_CPU && t->woken_at < t->on_at) {
-		t->clocks.unknown += now - ready;
-		mark_free(t, now, true);
-	} else {
-		add_runqueue(&t->clocks, t, now - ready);
-	}
+	add_runqueue(&t->clocks, t, now - ready);
 	t->wait = WAIT_NONE;
 	t->on_at = now;
 }
