@@ -32,6 +32,12 @@ func newTopStall(t *testing.T, hold time.Duration) *topStall {
 		extraDSN:  fmt.Sprintf("mysql://watcher:letmein@127.0.0.1:%d/", port),
 	}
 	check(t, s.server.Exec("CREATE USER watcher IDENTIFIED BY 'letmein'", "GRANT PROCESS ON *.* TO watcher"))
+	// A goodbye that is still in the pool's queue can keep the second holder from its thread.
+	eventually(t, "the other connections to close", func() bool {
+		var open int
+		check(t, s.victim.QueryRowContext(t.Context(), "SHOW STATUS LIKE 'Threads_connected'").Scan(new(string), &open))
+		return open == 1+len(s.holders)
+	})
 	const self = "SELECT id, host FROM information_schema.processlist WHERE id = CONNECTION_ID()"
 	check(t, s.victim.QueryRowContext(t.Context(), self).Scan(&s.id, &s.client))
 	s.client = strings.Replace(s.client, "localhost", "127.0.0.1", 1)
