@@ -47,7 +47,7 @@ func cpuStarved(s *summary.Summary) []Finding {
 		f.Fix = "The load itself fills the CPUs: speed up the queries with the most cpu time, run fewer at once, or add CPUs."
 	} else {
 		f.Fix = "Find what else runs on those CPUs (top, pidstat) and move it, or lower its priority with renice. " +
-			"If nothing does, the load comes in bursts: run fewer statements at once."
+			"If nothing does, either a hypervisor takes them (st in top), or the load comes in bursts: run fewer statements at once."
 	}
 	if pinned != "" {
 		f.Fix += " Or give the process more CPUs with taskset -a or AllowedCPUs=."
