@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -50,8 +51,15 @@ func TestHealthyLoadGivesNoProblem(t *testing.T) {
 		t.Cleanup(s.Close)
 		must(lab.Output(s.Sysbench("oltp_read_write", "prepare")))(t)
 		r, seconds := record(t, s.PID), map[bool]int{false: 15, true: 60}[full]
+		before := must(lab.Stolen())(t)
 		sysbench(t, s, "oltp_read_write", "--threads=4", "--rate=50", "--time="+strconv.Itoa(seconds))
+		stolen := (must(lab.Stolen())(t) - before).Seconds()
 		report := r.stop(t)
+		// Nor is a machine healthy while its hypervisor withholds the CPUs.
+		if stolen > float64(seconds)/10 {
+			t.Logf("%.2f s were stolen", stolen)
+			report.Findings = slices.DeleteFunc(report.Findings, func(f *finding) bool { return f.ID == "cpu-starved" && f.Seconds <= stolen })
+		}
 		report.noProblem(t)
 		if report.Statements < 333*seconds {
 			t.Errorf("only %d statements", report.Statements)

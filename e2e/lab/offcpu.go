@@ -40,3 +40,13 @@ func (c *Client) TimeOffCPU(pid int, statement string) (took, off time.Duration,
 	}
 	return took, off, err
 }
+
+// Stolen is how long a hypervisor has kept this machine's CPUs waiting, over all of them and since boot.
+func Stolen() (time.Duration, error) {
+	fs, err := procfs.NewDefaultFS()
+	if err != nil {
+		return 0, err
+	}
+	stat, err := fs.Stat()
+	return time.Duration(stat.CPUTotal.Steal * float64(time.Second)), err
+}
